@@ -5,9 +5,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import cv2
-import jax
 import numpy as np
 
+from lfjax import nn
 from lfjax.api import parallax
 from lfjax.api.matched_views import MatchedViews, match_views
 from lfjax.geometry import edges, matching, occlusion, refinement
@@ -24,11 +24,11 @@ FINE_COSTS = 32 * 2**20
 STRIP_PIXELS = 2**19
 CLEAR_EVIDENCE = 0.1
 
-_match = jax.jit(matching.match, static_argnames="reach")
-_near_is_positive = jax.jit(occlusion.near_is_positive)
-_disparity_in_view = jax.jit(occlusion.disparity_in_view)
-_place_edges = jax.jit(edges.place_edges)
-_polish = jax.jit(refinement.polish)
+_match = nn.jit(matching.match, static_argnames="reach")
+_near_is_positive = nn.jit(occlusion.near_is_positive)
+_disparity_in_view = nn.jit(occlusion.disparity_in_view)
+_place_edges = nn.jit(edges.place_edges)
+_polish = nn.jit(refinement.polish)
 
 
 class Outline(NamedTuple):

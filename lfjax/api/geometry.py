@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lfjax import nn
 from lfjax.api import depth, parallax
 from lfjax.errors import InputError
 from lfjax.geometry.aperture import aperture_weights, expose
@@ -22,7 +23,7 @@ Progress = Callable[[int, int], None]
 
 SWEEP_PLANES = 16
 
-_expose = jax.jit(expose, donate_argnums=0)
+_expose = nn.jit(expose, donate_argnums=0)
 
 
 class Geometry:

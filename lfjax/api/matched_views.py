@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 
 import cv2
-import jax
 import numpy as np
 
+from lfjax import nn
 from lfjax.api import parallax
 from lfjax.geometry import vignetting
 from lfjax.geometry.views import view_offsets
@@ -13,7 +13,7 @@ from lfjax.geometry.views import view_offsets
 RADIUS = 4  # views each way from the reference; further ones add occlusions more than accuracy
 STAR_VIEWS = 8 * RADIUS + 1
 
-_view_gains = jax.jit(vignetting.view_gains)
+_view_gains = nn.jit(vignetting.view_gains)
 
 
 @dataclass(frozen=True)

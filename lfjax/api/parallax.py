@@ -3,9 +3,9 @@
 import math
 
 import cv2
-import jax
 import numpy as np
 
+from lfjax import nn
 from lfjax.geometry.orientation import DISTINCT_ORIENTATIONS, UPRIGHT, Orientation
 from lfjax.geometry.survey import survey
 from lfjax.geometry.views import view_offsets
@@ -15,7 +15,7 @@ THUMBNAIL_PIXELS = 128 * 128
 LIT_SHARE = 0.3
 BLOCK = 8
 
-_survey = jax.jit(survey)
+_survey = nn.jit(survey)
 
 
 def lit_views(lf: np.ndarray) -> np.ndarray:

@@ -36,6 +36,8 @@ def plane_sweep(
         window = lax.dynamic_slice(
             padded, (index, 0, top, left), size, allow_negative_indices=False
         )
+        # JAX 0.10 doesn't vectorise arithmetic that is fused with a dynamic slice.
+        window = lax.optimization_barrier(window)
         rows = window[0, :, :-1] * (1 - fy) + window[0, :, 1:] * fy
         error = jnp.abs(rows[..., :-1] * (1 - fx) + rows[..., 1:] * fx - reference)
         return penalty(sum(error[1:], error[0]) / channels)

@@ -1,12 +1,12 @@
 """The one convolution of every network: stride 1, zero-padded to keep the size."""
 
-import functools
+import itertools
 from collections.abc import Callable
-from typing import Any
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+from jax import lax
 from jaxtyping import Array, Float
 
 from lfjax.nn.winograd import winograd
@@ -14,20 +14,8 @@ from lfjax.nn.winograd import winograd
 # Below these, Winograd's transforms or its longer compilation cost more than it saves.
 _WINOGRAD_CHANNELS = 24
 _WINOGRAD_PIXELS = 128
-
-
-def jit(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
-    """`jax.jit` with the compiler settings that suit `conv`. JAX allows it only outermost."""
-
-    @functools.cache
-    def compiled() -> Callable[..., Any]:
-        # This leaves matrix products to Eigen, which is faster than YNNPACK on Winograd's shapes.
-        on_cpu = {"xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_REDUCE"}
-        settings = on_cpu if jax.default_backend() == "cpu" else None
-        return jax.jit(function, compiler_options=settings, **options)
-
-    # Asking for the backend starts it, which must wait until jax.distributed is set up.
-    return functools.wraps(function)(lambda *args, **kwargs: compiled()(*args, **kwargs))
+# With this few inputs or outputs, XLA's convolution or its gradient leaves most vector lanes idle.
+_THIN_CHANNELS = 4
 
 
 def conv(
@@ -53,15 +41,19 @@ def conv(
     else:
         if not on_cpu:
             y = _direct(images.astype(jnp.bfloat16), kernel.astype(jnp.bfloat16), dilation)
+        elif size == 1:
+            y = images @ kernel[0, 0]
+        elif min(inputs, outputs) <= _THIN_CHANNELS < max(inputs, outputs) // 4:
+            y = _dilated(lambda x: _thin(x, kernel), images, dilation)
         else:
-            y = images @ kernel[0, 0] if size == 1 else _direct(images, kernel, dilation)
+            y = _direct(images, kernel, dilation)
         y = y.astype(x.dtype) + bias
         y = nn.relu(y) if relu else y
     return y.reshape(*x.shape[:-1], outputs)
 
 
 def _direct(images: Array, kernel: Array, dilation: int) -> Array:
-    return jax.lax.conv_general_dilated(
+    return lax.conv_general_dilated(
         images,
         kernel,
         window_strides=(1, 1),
@@ -69,6 +61,26 @@ def _direct(images: Array, kernel: Array, dilation: int) -> Array:
         rhs_dilation=(dilation, dilation),
         dimension_numbers=("NHWC", "HWIO", "NHWC"),
     )
+
+
+def _thin(images: Array, kernel: Array) -> Array:
+    """One matrix product, with the taps side by side on whichever side has fewer channels."""
+    size, _, inputs, outputs = kernel.shape
+    batch, height, width, _ = images.shape
+    padding = ((0, 0), (size // 2, size // 2), (size // 2, size // 2), (0, 0))
+    places = list(itertools.product(range(size), repeat=2))
+
+    def moved(x: Array, down: int, right: int) -> Array:
+        # Whole rows, because XLA vectorises the last axis only.
+        rows, channels = lax.collapse(jnp.pad(x, padding), 2), x.shape[-1]
+        window = rows[:, down : down + height, right * channels : (right + width) * channels]
+        return window.reshape(x.shape)
+
+    if inputs < outputs:
+        patches = jnp.concatenate([moved(images, *place) for place in places], -1)
+        return lax.optimization_barrier(patches) @ kernel.reshape(-1, outputs)
+    taps = lax.optimization_barrier(images @ kernel.transpose(2, 0, 1, 3).reshape(inputs, -1))
+    return jnp.asarray(sum(moved(x, *at) for x, at in zip(jnp.split(taps, size**2, -1), places)))
 
 
 def _dilated(convolve: Callable[[Array], Array], images: Array, step: int) -> Array:
