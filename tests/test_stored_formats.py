@@ -27,6 +27,15 @@ def test_the_model_restores_as_it_did(scene):
     np.testing.assert_allclose(result, scene["restored"], atol=1e-5)
 
 
+def test_a_fast_model_without_filters_denoises_and_mends_as_it_did():
+    model = models.load(STORED / "fast.safetensors")
+    with np.load(STORED / "fast.npz") as stored:
+        denoised = jax.jit(lambda noisy: model.apply("denoise", noisy, 25))(stored["noisy"])
+        mended = jax.jit(lambda views: model.apply("mend", *views))(stored["views"])
+        np.testing.assert_allclose(denoised, stored["denoised"], atol=1e-5)
+        np.testing.assert_allclose(mended, stored["mended"], atol=1e-5)
+
+
 def test_the_capture_holds_the_scene_through_its_code(scene):
     capture = read_capture(STORED / "capture.npz")
     assert (capture.grid, capture.noise) == ((3, 3), 0.01)

@@ -47,4 +47,7 @@ def _darken(camera: Camera | None, top: jax.Array, clean: jax.Array, seed: jax.A
     return dark if clean.shape[-1] == 3 else dark[..., 1:2]
 
 
-_STEPS = {"paper": functools.partial(_darken, None), "camera": functools.partial(_darken, Camera())}
+_STEPS = {
+    "paper": functools.partial(_darken, None),
+    "camera": functools.partial(_darken, Camera(decoded_share=0.5)),
+}

@@ -91,14 +91,18 @@ def restore(
     model.network.check_shape(dark.shape)
     basis = runner.once(_basis, exposure)
     disparity, terms = analyse(dark, exposure, basis, runner)
-    large = functools.partial(runner.by_rows, pixels=_NETWORK_PIXELS, multiple=MULTIPLE)
-    terms = large(_denoise, [terms], model, basis, reach=DENOISE_REACH)
+    by_blocks = functools.partial(runner.by_rows, multiple=MULTIPLE)
+    terms = by_blocks(_denoise, [terms], model, basis, pixels=_NETWORK_PIXELS, reach=DENOISE_REACH)
     images, shared = [dark, disparity], (terms, exposure, basis, brightness)
 
     # Half way out, where a view is neither the easiest nor likely to be black.
     s, t = (n // 4 for n in dark.shape[:2])
-    sample = [dark[s : s + 1, t : t + 1], disparity]
-    changes = large(_trial, sample, terms, exposure, basis, model, reach=MEND_REACH)
+    # Only its mean counts, so the trial needs no overlap, and no compilation for the odd rows.
+    rows = max(dark.shape[2] // MULTIPLE, 1) * MULTIPLE
+    sample = [dark[s : s + 1, t : t + 1, :rows], disparity[:rows]]
+    changes = by_blocks(
+        _trial, sample, terms, exposure, basis, model, pixels=2 * MEND_REACH * dark.shape[3]
+    )
     return runner.either(
         changes[0].mean() > _WORTH_MENDING * changes[1].mean(),
         lambda: runner.by_rows(

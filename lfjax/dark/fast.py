@@ -13,7 +13,7 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, ArrayLike, Float
 
-from lfjax.dark import practice
+from lfjax.dark import local_filters, practice
 from lfjax.dark.aligned import MULTIPLE, TERM_CHANNELS, AlignedRestorer
 from lfjax.dark.example import Example
 from lfjax.dark.projection import OPPONENTS
@@ -133,10 +133,12 @@ class Network(AlignedRestorer):
     """Attributes:
     width: the channels of the network that all views share, at half size.
     view_width: the channels of the network that mends one view, at quarter size.
+    filters: whether the shared network also chooses local filters for its result.
     """
 
     width: int = 64
     view_width: int = 64
+    filters: bool = False
 
     def __post_init__(self) -> None:
         for name in ("width", "view_width"):
@@ -150,6 +152,7 @@ class Network(AlignedRestorer):
         self.evidence_in = Conv(self.width, size=1, gain=0.2)
         self.body = UNet()
         self.terms_out = Gate()
+        self.filters_out = Conv(local_filters.WEIGHTS, size=1, gain=0)
         self.view_in = Conv(self.view_width, size=1, gain=0.5)
         self.view_body = nn.Sequential([Residual(), Residual()])
         self.view_out = Gate()
@@ -192,7 +195,11 @@ class Network(AlignedRestorer):
 
         images = noisy, smooth, unit, lax.optimization_barrier(evidence)
         x = _in_bands(self, encode, jnp.concatenate(levels, -1), *images)
-        return _in_bands(self, decode, self.body(x), *images)
+        x = self.body(x)
+        terms = _in_bands(self, decode, x, *images)
+        if not self.filters:
+            return terms
+        return local_filters.filter_terms(terms, self.filters_out(x), smooth)
 
     def mend(self, rest: Array, explained: Array) -> Array:
         """Denoises the view alone, and moves toward that as far as `explained` misses it."""

@@ -5,6 +5,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+from lfjax.geometry.filters import double
+
 _TO_YCBCR = np.array(
     [[0.299, 0.587, 0.114], [-0.168736, -0.331264, 0.5], [0.5, -0.418688, -0.081312]], np.float32
 )
@@ -40,7 +42,7 @@ def compress(image: Float[Array, "3 H W"], quality: Array) -> Float[Array, "3 H 
     chroma = planes[1:, ::2] + planes[1:, 1::2]
     chroma = (chroma[..., ::2] + chroma[..., 1::2]) / 4
     luma = _quantise(planes[:1] - 128, _LUMA_STEPS, quality) + 128
-    chroma = _double(_double(_quantise(chroma, _CHROMA_STEPS, quality), axis=1), axis=2)
+    chroma = double(_quantise(chroma, _CHROMA_STEPS, quality))
     return _mix(np.linalg.inv(_TO_YCBCR), jnp.concatenate([luma, chroma]))[:, :height, :width]
 
 
@@ -56,13 +58,3 @@ def _quantise(planes: Array, table: np.ndarray, quality: Array) -> Array:
     transform = np.kron(_DCT, _DCT)
     coefficients = jnp.round(blocks.reshape(-1, 64) @ transform.T / steps) * steps
     return (coefficients @ transform).reshape(blocks.shape).swapaxes(2, 3).reshape(planes.shape)
-
-
-def _double(planes: Array, axis: int) -> Array:
-    """Linear interpolation to twice the size, as decoders restore the chroma."""
-    size = planes.shape[axis]
-    padded = jnp.pad(planes, [(int(i == axis),) * 2 for i in range(3)], mode="edge")
-    sides = [jax.lax.slice_in_dim(padded, start, start + size, axis=axis) for start in (0, 2)]
-    halves = jnp.stack([0.75 * planes + 0.25 * side for side in sides], axis + 1)
-    shape = (*planes.shape[:axis], 2 * size, *planes.shape[axis + 1 :])
-    return jax.lax.optimization_barrier(halves.reshape(shape))

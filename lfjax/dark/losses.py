@@ -42,7 +42,9 @@ def vgg_features(weights: VggWeights, image: Array) -> tuple[Array, Array]:
     def pool(x: Array) -> Array:
         *batch, height, width, channels = x.shape
         x = x[..., : height // 2 * 2, : width // 2 * 2, :]
-        return x.reshape(*batch, height // 2, 2, width // 2, 2, channels).max((-4, -2))
+        x = x.reshape(*batch, height // 2, 2, width // 2, 2, channels)
+        # Two maxima of halves have a cheaper gradient than one reduction.
+        return jnp.maximum(*jnp.unstack(jnp.maximum(*jnp.unstack(x, axis=-4)), axis=-2))
 
     x = layers((image - _IMAGENET_MEAN) / _IMAGENET_DEVIATION, 0, 2)
     relu2_2 = layers(pool(x), 2, 4)

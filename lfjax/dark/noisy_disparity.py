@@ -13,7 +13,7 @@ from jaxtyping import Array, Float
 
 from lfjax.dark.projection import Basis, align_sideways, align_upright
 from lfjax.dark.wiener import blur
-from lfjax.geometry.filters import neighbours
+from lfjax.geometry.filters import double, neighbours
 from lfjax.geometry.sweep import best_disparity
 from lfjax.geometry.views import view_offsets
 
@@ -46,29 +46,22 @@ def find_disparity(grey: Float[Array, "S T h w"], basis: Basis) -> Float[Array, 
     # Where nothing tells, the plane of focus is the safest guess. Chance falls with more views.
     prior = 3 / basis.gains.size * np.abs(planes / planes[-1])[:, None, None]
     cost = 0.5 * jnp.log(variance + 1e-6) + near + wide + 0.5 * blur(wide, 4) + prior
-    disparity = _double(best_disparity(lax.optimization_barrier(cost), jnp.asarray(planes)))
+    disparity = double(best_disparity(lax.optimization_barrier(cost), jnp.asarray(planes)))
     disparity = fit_size(disparity, grey.shape[2:])
 
-    noise = _double(blur(variance.min(0), 1)) / basis.gains.size
+    noise = double(blur(variance.min(0), 1)) / basis.gains.size
     noise, basis = fit_size(noise, grey.shape[2:]), basis._replace(colours=jnp.ones((1, 1)))
 
     def refine(_: Array, disparity: Array) -> Array:
         return disparity + _correction(grey, disparity, basis, noise).clip(-step, step)
 
-    return 2 * _double(lax.fori_loop(0, _REFINEMENTS, refine, disparity))
+    # One map warps every view, both ways, which a sudden step in it would tear.
+    return 2 * double(blur(lax.fori_loop(0, _REFINEMENTS, refine, disparity), 2))
 
 
 def fit_size(image: Float[Array, "h w"], size: tuple[int, ...]) -> Float[Array, "H W"]:
     """Repeats the last row and column, which halving an odd size left out."""
     return jnp.pad(image, [(0, n - m) for n, m in zip(size, image.shape, strict=True)], "edge")
-
-
-def _double(image: Float[Array, "h w"]) -> Float[Array, "2h 2w"]:
-    for axis in (0, 1):
-        before, at, after = neighbours(lax.optimization_barrier(image), 1, axis)
-        halves = jnp.stack([0.75 * at + 0.25 * before, 0.75 * at + 0.25 * after], axis + 1)
-        image = lax.collapse(halves, axis, axis + 2)
-    return lax.optimization_barrier(image)
 
 
 def _variances(grey: Array, gains: Array, planes: np.ndarray, reach: int) -> Float[Array, "D h w"]:

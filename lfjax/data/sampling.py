@@ -184,6 +184,8 @@ class Sampler:
         fields = _to_float(patch, order, curve)
         if chance(augment.soften) and not pool.paired:
             fields = soften(fields, rng.uniform(0.5, 1.3))
+        if chance(augment.vivid) and not pool.paired:
+            fields = vivid(fields, rng.uniform(1, 3), rng.normal(0, 0.35, 3))
         histograms = [tone.histogram(curve(tone.LEVELS), n[order[1]]) for n in copy.counts]
         return _named(list(fields), histograms)
 
@@ -220,6 +222,14 @@ def soften(lf: np.ndarray, sigma: float) -> np.ndarray:
     which would otherwise teach a restorer to keep grain."""
     pictures = [cv2.GaussianBlur(view, (0, 0), sigma) for view in lf.reshape(-1, *lf.shape[-3:])]
     return np.reshape(pictures, lf.shape)
+
+
+def vivid(lf: np.ndarray, saturation: float, tint: np.ndarray) -> np.ndarray:
+    """Stronger colours, under a coloured light. Outdoor scenes have few of the saturated edges
+    that print and plastic have."""
+    grey = np.full((3, 3), 1 / 3)
+    matrix = grey * (1 + tint - tint.mean())[:, None] + saturation * (np.eye(3) - grey)
+    return cv2.transform(lf.reshape(1, -1, 3), matrix).clip(0, 1).reshape(lf.shape)
 
 
 def whole_scene(exposures: Exposures, grid: Grid) -> Batch:

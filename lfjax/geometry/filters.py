@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import reduce
 
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 
 def neighbours(image: Array, radius: int, axis: int) -> list[Array]:
@@ -26,6 +26,15 @@ def local_min(image: Array, radius: int) -> Array:
 
 def local_max(image: Array, radius: int) -> Array:
     return _over_window(jnp.maximum, image, radius)
+
+
+def double(image: Array) -> Array:
+    """Linear interpolation to twice the size."""
+    for axis in (image.ndim - 2, image.ndim - 1):
+        before, at, after = neighbours(lax.optimization_barrier(image), 1, axis)
+        halves = jnp.stack([0.75 * at + 0.25 * before, 0.75 * at + 0.25 * after], axis + 1)
+        image = lax.collapse(halves, axis, axis + 2)
+    return lax.optimization_barrier(image)
 
 
 def _over_window(operation: Callable[[Array, Array], Array], image: Array, radius: int) -> Array:

@@ -9,8 +9,9 @@ import jax
 _ON_CPU = {
     # This leaves matrix products to Eigen, which is faster than YNNPACK on Winograd's shapes.
     "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_REDUCE",
-    # In JAX 0.10 this pass drops `optimization_barrier` before fusion, which then repeats work.
-    "xla_disable_hlo_passes": "cse_barrier_expander",
+    # In JAX 0.10 the first drops `optimization_barrier` before fusion, which then repeats work.
+    # The second hands small loops to a compiler that aborts on a barrier.
+    "xla_disable_hlo_passes": "cse_barrier_expander,small-while-loop-hoisting",
 }
 
 

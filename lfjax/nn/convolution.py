@@ -66,7 +66,7 @@ def _direct(images: Array, kernel: Array, dilation: int) -> Array:
 def _thin(images: Array, kernel: Array) -> Array:
     """One matrix product, with the taps side by side on whichever side has fewer channels."""
     size, _, inputs, outputs = kernel.shape
-    batch, height, width, _ = images.shape
+    _, height, width, _ = images.shape
     padding = ((0, 0), (size // 2, size // 2), (size // 2, size // 2), (0, 0))
     places = list(itertools.product(range(size), repeat=2))
 
@@ -80,7 +80,8 @@ def _thin(images: Array, kernel: Array) -> Array:
         patches = jnp.concatenate([moved(images, *place) for place in places], -1)
         return lax.optimization_barrier(patches) @ kernel.reshape(-1, outputs)
     taps = lax.optimization_barrier(images @ kernel.transpose(2, 0, 1, 3).reshape(inputs, -1))
-    return jnp.asarray(sum(moved(x, *at) for x, at in zip(jnp.split(taps, size**2, -1), places)))
+    parts = zip(jnp.split(taps, size**2, -1), places, strict=True)
+    return jnp.asarray(sum(moved(part, *place) for part, place in parts))
 
 
 def _dilated(convolve: Callable[[Array], Array], images: Array, step: int) -> Array:

@@ -107,15 +107,14 @@ def _convolve(x: Array, kernel: Array, bias: Array | float = 0.0, relu: bool = F
     # The result then replaces the input as it is read, and needs no memory of its own.
     in_place = kernel.shape[-1] == inputs
 
-    def read_strip(y: Array, index: Array, above: Array) -> Array:
+    def read_strip(y: Array, index: Array, strip: Array) -> Array:
+        """Over the strip before it, whose zeros at the sides stay."""
         source, top = y if in_place else x, index * plan.height
         below = jnp.where(index < plan.strips - 1, _rows(source, top + plan.height, 1), 0)
-        sides = ((0, 0), (0, 0), (1, plan.columns * plan.tile - width + 1), (0, 0))
-        parts = [
-            above,
-            *(jnp.pad(part, sides) for part in (_rows(source, top, plan.height), below)),
-        ]
-        return lax.optimization_barrier(jnp.concatenate(parts, axis=1))
+        above = lax.optimization_barrier(strip[:, -2:-1, 1 : width + 1])
+        for row, part in ((0, above), (1, _rows(source, top, plan.height)), (-1, below)):
+            strip = lax.dynamic_update_slice(strip, part, (0, row % strip.shape[1], 1, 0))
+        return lax.optimization_barrier(strip)
 
     def convolve_strip(index: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
         (y, strip), top = state, index * plan.height
@@ -129,11 +128,11 @@ def _convolve(x: Array, kernel: Array, bias: Array | float = 0.0, relu: bool = F
         result = jnp.maximum(result, 0) if relu else result
         y = lax.dynamic_update_slice_in_dim(y, result, top, 1, allow_negative_indices=False)
         # A step that read y before writing it would make JAX 0.10 copy all of y each time.
-        return y, read_strip(y, index + 1, strip[:, -2:-1])
+        return y, read_strip(y, index + 1, strip)
 
     y = x if in_place else jnp.zeros((*x.shape[:3], kernel.shape[-1]))
-    above = jnp.zeros((batch, 1, plan.columns * plan.tile + 2, inputs))
-    first = read_strip(y, jnp.int32(0), above)
+    zeros = jnp.zeros((batch, plan.height + 2, plan.columns * plan.tile + 2, inputs))
+    first = read_strip(y, jnp.int32(0), zeros)
     return lax.fori_loop(0, plan.strips, convolve_strip, (y, first))[0][:, :height]
 
 

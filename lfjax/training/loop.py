@@ -141,6 +141,9 @@ def _starting_state(run: Run, example: Batch) -> State:
         return jax.device_get(_fresh_state(recipe, example, seed))
     params = models.load(config.init_from).params
     expected = _fresh_state.eval_shape(recipe, example, seed)["params"]
+    if set(params) < set(expected):
+        log.info("Not in init_from, so untrained: %s", ", ".join(sorted({*expected} - {*params})))
+        params = _fresh_state(recipe, example, seed)["params"] | params
     if jax.tree.map(np.shape, params) != jax.tree.map(np.shape, expected):
         raise InputError(f"init_from: the weights of {config.init_from} don't fit this `model:`")
     return jax.device_get(jax.jit(initial_state, static_argnums=0)(recipe, params, seed))

@@ -71,6 +71,19 @@ def test_cameras_follow_their_sensor_and_range_from_independent_to_shared_noise(
     assert min(exposures) < 8 and max(exposures) > 120
 
 
+def test_a_decoder_spreads_noise_over_views_and_pixels_and_evens_it_out():
+    clean = np.full((5, 5, 32, 64, 3), 0.2, np.float32)
+    clean[:, :, :, 32:] = 0.8
+    plain = {"shared_noise": 0, "row_noise": 0, "hot_pixels": 0, "jpeg_share": 0}
+    ranges = {"decoded_underexposure": (5, 6), "decoded_noise": (0.04, 0.05)}
+    camera = jax.jit(Camera(decoded_share=1, lenslet_share=0.5, **plain, **ranges))
+    for seed in range(6):
+        dim, bright = np.split(np.asarray(camera(clean, jax.random.key(seed))[0])[..., 1], 2, -1)
+        assert bright.std() < 1.5 * dim.std()
+        for axis, least in enumerate((0.3, 0.3, 0.1, 0.1)):
+            assert np.corrcoef(bright.ravel(), np.roll(bright, 1, axis).ravel())[0, 1] > least
+
+
 def test_a_camera_out_of_range_names_the_key():
     with pytest.raises(InputError, match="photons"):
         Camera(photons=(10, 5))

@@ -157,6 +157,16 @@ def test_softening_blurs_each_view_and_keeps_its_mean(sampler):
     np.testing.assert_allclose(soft.mean((3, 4)), sharp.mean((3, 4)), atol=0.03)
 
 
+def test_vivid_colours_are_stronger_and_as_bright(sampler):
+    plain, strong = (
+        sampler(Folder(path="plane"), augment=Augment(vivid=chance)).batch(0, range(4))["clean"]
+        for chance in (0, 1)
+    )
+    assert strong.std(-1).mean() > 1.2 * plain.std(-1).mean()
+    assert strong.mean() == pytest.approx(plain.mean(), abs=0.03)
+    assert strong.min() >= 0 and strong.max() <= 1
+
+
 def test_a_sample_depends_on_seed_step_and_place_alone(sampler):
     sources = Folder(path="plane"), Folder(path="addressed")
     one, again, other = (sampler(*sources, augment=EVERYTHING, seed=seed) for seed in (3, 3, 4))

@@ -66,6 +66,19 @@ def test_every_route_of_conv(size, dilation, channels):
     )
 
 
+@pytest.mark.parametrize(("channels", "dilation"), [((3, 24), 1), ((24, 2), 2)])
+def test_thin_layers_and_their_gradients(channels, dilation):
+    x, kernel = normal(0, 2, 5, 7, channels[0]), normal(1, 3, 3, *channels) / 10
+
+    def with_gradients(function):
+        y, backward = jax.vjp(lambda *both: function(*both, dilation=dilation), x, kernel)
+        return y, *backward(normal(2, *y.shape))
+
+    results = (jax.jit(with_gradients, static_argnums=0)(f) for f in (conv, brute_force))
+    for ours, expected in zip(*results, strict=True):
+        np.testing.assert_allclose(ours, expected, atol=1e-4)
+
+
 def test_the_accelerators_route_agrees_within_bfloat16(monkeypatch):
     monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
     x, kernel = normal(0, 1, 12, 12, 24), normal(1, 3, 3, 24, 24) / 15
