@@ -14,6 +14,7 @@ from jax import lax
 from jaxtyping import Array, Float
 from numpy.lib.stride_tricks import sliding_window_view
 
+from lfjax.compiling import jit
 from lfjax.errors import InputError
 
 Pictures = Float[Array | np.ndarray, "... H W C"]
@@ -129,7 +130,7 @@ def score(result: LightField, truth: LightField, *, per_view: bool = False) -> d
     return named
 
 
-@jax.jit
+@jit
 def _summarise(
     view_rows: list[dict[str, Array]], epis: list[dict[str, Array]], paper_epis: dict[str, Array]
 ) -> tuple[dict[str, Any], dict[str, Array]]:
@@ -148,7 +149,7 @@ def _summarise(
     return scores, views
 
 
-@jax.jit
+@jit
 def _view_scores(results: Float[Array, "N H W C"], truths: Array) -> dict[str, Array]:
     side, radius = min(results.shape[1:3]), _GAUSSIAN_SIZE // 2
 
@@ -184,11 +185,11 @@ def _epi_scores(order: tuple[int, ...], results: Array, truths: Array) -> dict[s
     return lax.map(of_epi, (results, truths))  # one at a time, they stay in the cache
 
 
-_horizontal_epi_scores = jax.jit(partial(_epi_scores, (1, 0, 2, 3)))
-_vertical_epi_scores = jax.jit(partial(_epi_scores, (2, 0, 1, 3)))
+_horizontal_epi_scores = jit(partial(_epi_scores, (1, 0, 2, 3)))
+_vertical_epi_scores = jit(partial(_epi_scores, (2, 0, 1, 3)))
 
 
-@jax.jit
+@jit
 def _paper_epi_scores(result: LightField, truth: LightField) -> dict[str, Array]:
     return _horizontal_epi_scores(*(lf.reshape(-1, *lf.shape[2:]) for lf in (result, truth)))
 
@@ -267,7 +268,8 @@ def _gaussian_taps() -> np.ndarray:
 
 def _picture_mean(values: Float[Array, "... H W C"]) -> Float[Array, "..."]:
     """Rows first: one long float32 sum would lose digits."""
-    return jnp.mean(jnp.mean(values.reshape(*values.shape[:-2], -1), axis=-1), axis=-1)
+    rows = lax.optimization_barrier(values.reshape(*values.shape[:-2], -1))
+    return jnp.mean(jnp.mean(rows, axis=-1), axis=-1)
 
 
 def _decibels(error: Array) -> Array:

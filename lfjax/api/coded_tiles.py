@@ -17,7 +17,7 @@ TILE_BYTES = 900 * 2**20
 # What a network needs for each pixel of a tile, and besides that for each shot and each view.
 PIXEL_BYTES, SHOT_BYTES, VIEW_BYTES = 1800, 900, 48
 
-_project = jax.jit(project)
+_project = nn.jit(project)
 
 
 def project_in_tiles(lf: np.ndarray, code: np.ndarray) -> np.ndarray:

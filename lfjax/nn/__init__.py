@@ -1,6 +1,6 @@
 """Building blocks of the networks. Images are [..., H, W, C]."""
 
-from lfjax.nn.compiling import jit
+from lfjax.compiling import jit
 from lfjax.nn.convolution import Conv, conv
 from lfjax.nn.shuffle import pixel_shuffle, pixel_unshuffle
 

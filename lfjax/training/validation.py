@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from lfjax import nn
 from lfjax.data.sampling import Batch
 from lfjax.metrics import field_psnr
 from lfjax.models import Params
@@ -22,7 +23,7 @@ def validate(
     return float(np.mean(scores)), np.concatenate(columns, axis=1)
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1))
+@functools.partial(nn.jit, static_argnums=(0, 1))
 def _look(
     task: Any, network: Any, params: Params, patch: Batch, index: int
 ) -> tuple[jax.Array, jax.Array]:

@@ -15,3 +15,9 @@ def test_barriers_and_donation_leave_results_alone():
         x = np.arange(size, dtype=np.float32)
         result = nn.jit(doubled_in_a_loop, donate_argnums=0)(jax.device_put(x.copy()))
         np.testing.assert_array_equal(result, 8 * x)
+
+
+def test_it_works_inside_other_transformations():
+    square, x = nn.jit(lambda x: x**2), np.arange(3.0)
+    np.testing.assert_array_equal(jax.jit(lambda y: square(y) + square(x))(x), 2 * x**2)
+    np.testing.assert_array_equal(jax.vmap(jax.grad(square))(x), 2 * x)
