@@ -85,13 +85,13 @@ def shrunk(path):
     return config.load(path, overrides)
 
 
-def from_random_weights(small, path):
+def from_random_weights(small, network, path):
     """Spares a compilation of the paper's many initialisers, which quick.yaml goes through."""
     batch = Sampler(small.data, 0).batch(0, range(1))
-    shapes = jax.eval_shape(lambda: small.task.init(small.model, jax.random.key(0), batch))
+    shapes = jax.eval_shape(lambda: small.task.init(network, jax.random.key(0), batch))
     rng = np.random.default_rng(0)
     params = jax.tree.map(lambda x: rng.normal(0.1, 0.2, x.shape), shapes)
-    models.save(path, models.Model(small.model, params))
+    models.save(path, models.Model(network, params))
     return dataclasses.replace(small, init_from=str(path))
 
 
@@ -103,7 +103,10 @@ def test_the_config_trains(path, workplace, monkeypatch, caplog):
         if isinstance(source, Files):
             lay_out(source, np.random.default_rng(0))
     if path.stem.startswith("paper"):
-        small = from_random_weights(small, workplace / f"{path.stem}.safetensors")
+        small = from_random_weights(small, small.model, workplace / f"{path.stem}.safetensors")
+    if path.stem == "fast":
+        start = small.model.clone(filters=False)
+        small = from_random_weights(small, start, workplace / "start.safetensors")
 
     with caplog.at_level(logging.INFO, "lfjax"):
         model = models.load(loop.train(small))
@@ -113,3 +116,4 @@ def test_the_config_trains(path, workplace, monkeypatch, caplog):
     assert 0 < float(gradient) < np.inf
     assert "Skipped" not in log
     assert model.network == small.model
+    assert ("untrained: filters_out" in log) == (path.stem == "fast")

@@ -2,6 +2,7 @@
 
 Each network sees its input in units of the local noise, so one set of weights serves every noise
 level. It answers with a gate on that input and a correction, and starts as a Wiener filter.
+The one that all views share also chooses the `local_filters` for its result.
 """
 
 from collections.abc import Callable
