@@ -39,13 +39,14 @@ class Augment:
     halve: float = 0.0
     soften: float = 0.0
     vivid: float = 0.0
+    bleed: float = 0.0
     shear: tuple[int, ...] = (0,)
     tone: float = 0.0
     brightness: tuple[float, float] = (0.25, 0.55)
 
     def __post_init__(self) -> None:
-        chances = "flip", "transpose", "reverse", "colour_swap", "halve", "soften", "vivid", "tone"
-        for key in chances:
+        moves = "flip", "transpose", "reverse", "halve"
+        for key in (*moves, "colour_swap", "soften", "vivid", "bleed", "tone"):
             require(0 <= getattr(self, key) <= 1, key, "a probability, 0 to 1", getattr(self, key))
         require(len(self.shear) > 0, "shear", "a list such as [-1, 0, 1]", [])
         low, high = self.brightness

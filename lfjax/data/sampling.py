@@ -17,7 +17,7 @@ import cv2
 import grain
 import numpy as np
 
-from lfjax.data import tone
+from lfjax.data import looks, tone
 from lfjax.data.config import Augment, Grid, as_grid, require, require_at_least
 from lfjax.data.sources import AnySource, Exposures, Files, Kalantari, Split, held_out_files
 from lfjax.data.tiles import Copy, Tiles, default_cache
@@ -183,9 +183,11 @@ class Sampler:
             curve = tone.curve_to_mean(copy.counts[0].sum(axis=0), mean, gamma_share)
         fields = _to_float(patch, order, curve)
         if chance(augment.soften) and not pool.paired:
-            fields = soften(fields, rng.uniform(0.5, 1.3))
+            fields = looks.soften(fields, rng.uniform(0.5, 1.3))
         if chance(augment.vivid) and not pool.paired:
-            fields = vivid(fields, rng.uniform(1, 3), rng.normal(0, 0.35, 3))
+            fields = looks.vivid(fields, rng.uniform(1, 3), rng.normal(0, 0.35, 3))
+        if chance(augment.bleed) and not pool.paired:
+            fields = looks.bleed(fields, rng.uniform(0.7, 1.6))
         histograms = [tone.histogram(curve(tone.LEVELS), n[order[1]]) for n in copy.counts]
         return _named(list(fields), histograms)
 
@@ -215,21 +217,6 @@ def refocus(lf: np.ndarray, shear: int) -> np.ndarray:
         for t, left in enumerate(lefts):
             sheared[..., s, t, :, :, :] = lf[..., s, t, top : top + height, left : left + width, :]
     return sheared
-
-
-def soften(lf: np.ndarray, sigma: float) -> np.ndarray:
-    """Each view through a softer lens. That also removes the grain of a photographed reference,
-    which would otherwise teach a restorer to keep grain."""
-    pictures = [cv2.GaussianBlur(view, (0, 0), sigma) for view in lf.reshape(-1, *lf.shape[-3:])]
-    return np.reshape(pictures, lf.shape)
-
-
-def vivid(lf: np.ndarray, saturation: float, tint: np.ndarray) -> np.ndarray:
-    """Stronger colours, under a coloured light. Outdoor scenes have few of the saturated edges
-    that print and plastic have."""
-    grey = np.full((3, 3), 1 / 3)
-    matrix = grey * (1 + tint - tint.mean())[:, None] + saturation * (np.eye(3) - grey)
-    return cv2.transform(lf.reshape(1, -1, 3), matrix).clip(0, 1).reshape(lf.shape)
 
 
 def whole_scene(exposures: Exposures, grid: Grid) -> Batch:

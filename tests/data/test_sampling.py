@@ -167,6 +167,15 @@ def test_vivid_colours_are_stronger_and_as_bright(sampler):
     assert strong.min() >= 0 and strong.max() <= 1
 
 
+def test_bleeding_blurs_colours_and_keeps_grey(sampler):
+    sharp, bled = (
+        sampler(Folder(path="plane"), augment=Augment(bleed=chance)).batch(0, range(4))["clean"]
+        for chance in (0, 1)
+    )
+    assert bled.std(-1).mean() < 0.5 * sharp.std(-1).mean()
+    assert np.abs(bled.mean(-1) - sharp.mean(-1)).mean() < 0.002
+
+
 def test_a_sample_depends_on_seed_step_and_place_alone(sampler):
     sources = Folder(path="plane"), Folder(path="addressed")
     one, again, other = (sampler(*sources, augment=EVERYTHING, seed=seed) for seed in (3, 3, 4))
