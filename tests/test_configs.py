@@ -116,4 +116,4 @@ def test_the_config_trains(path, workplace, monkeypatch, caplog):
     assert 0 < float(gradient) < np.inf
     assert "Skipped" not in log
     assert model.network == small.model
-    assert ("untrained: filters_out" in log) == (path.stem == "fast")
+    assert ("untrained: filters_out" in caplog.text) == (path.stem == "fast")
