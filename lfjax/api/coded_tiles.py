@@ -23,7 +23,7 @@ _project = nn.jit(project)
 def project_in_tiles(lf: np.ndarray, code: np.ndarray) -> np.ndarray:
     coded = np.empty((len(code), *lf.shape[2:]), np.float32)
     pixel_bytes = VIEW_BYTES * math.prod(code.shape[:3])
-    for rows, columns in _tiles(lf.shape[2:4], pixel_bytes, reach=0):
+    for rows, columns in _tiles(lf.shape[2:4], TILE_BYTES // pixel_bytes, reach=0):
         part = _project(lf[:, :, rows.read, columns.read], code_over(code, rows.read, columns.read))
         coded[:, rows.write, columns.write] = np.asarray(part)[:, rows.keep, columns.keep]
     return coded
@@ -39,8 +39,9 @@ def reconstruct_in_tiles(
     network: Any = model.network
     shots, height, width, channels = capture.coded.shape
     pixel_bytes = PIXEL_BYTES + shots * (SHOT_BYTES + VIEW_BYTES * math.prod(capture.grid))
-    tiles = _tiles((height, width), pixel_bytes, network.reach)
     lf = np.empty((*capture.grid, height, width, channels), np.float32)
+    # A large field may spend as much again as its own size, on larger tiles that overlap less.
+    tiles = _tiles((height, width), (TILE_BYTES + lf.nbytes) // pixel_bytes, network.reach)
     disparity = np.zeros((height, width), np.float32)
     for done, (rows, columns) in enumerate(tiles):
         if progress is not None:
@@ -75,14 +76,20 @@ def transmission_over(code: np.ndarray, rows: slice, columns: slice) -> np.ndarr
     return tile[:, down[:, None], np.arange(columns.stop - columns.start) % tile.shape[2]]
 
 
-def _tiles(size: tuple[int, ...], pixel_bytes: int, reach: int) -> list[tuple[Strip, Strip]]:
-    """Strips of rows where those are tall enough to outweigh their overlap, else near squares."""
-    pixels = TILE_BYTES // pixel_bytes
-    most_columns = max(math.isqrt(2 * pixels), pixels // size[0])
-    columns = split(size[1], most_rows=most_columns, reach=reach, multiple=2)
-    most_rows = pixels // columns[0].read.stop
-    rows = split(size[0], most_rows=most_rows, reach=reach, multiple=2)
-    return list(itertools.product(rows, columns))
+def _tiles(size: tuple[int, ...], pixels: int, reach: int) -> list[tuple[Strip, Strip]]:
+    """Tiles of at most `pixels` each, cut so that their overlap is least."""
+
+    def in_bands(count: int) -> tuple[list[Strip], list[Strip]]:
+        most_rows = -(-(size[0] - 2 * reach) // count) + 2 * reach + 2
+        rows = split(size[0], most_rows=most_rows, reach=reach, multiple=2)
+        return rows, split(size[1], most_rows=pixels // rows[0].read.stop, reach=reach, multiple=2)
+
+    def cost(cuts: tuple[list[Strip], list[Strip]]) -> tuple[int, int]:
+        area = math.prod(strips[0].read.stop for strips in cuts)
+        return max(area, pixels), area * math.prod(map(len, cuts))
+
+    most_bands = 2 * size[0] // math.isqrt(pixels) + 1
+    return list(itertools.product(*min(map(in_bands, range(1, most_bands + 1)), key=cost)))
 
 
 def _shot(capture: Capture, noise: float, rows: slice, columns: slice, with_centre: bool) -> Shot:

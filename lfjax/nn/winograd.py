@@ -18,6 +18,8 @@ from jaxtyping import Array, Float
 
 # Enough rows for a matrix product to run near its peak, and few enough to stay in cache.
 _TILES_PER_STRIP = 200
+# A training step has hundreds of strips, and gains more from cores that share each than from cache.
+_TILES_PER_BATCH_STRIP = 1500
 # Transforming and packing the kernel costs about as much as multiplying this many tiles.
 _KERNEL_COST_IN_TILES = 60
 # Strips that overshoot the image make it necessary to copy it, padded, and to crop the result.
@@ -42,10 +44,10 @@ def _plan(batch: int, height: int, width: int) -> _Plan:
         padding = _COST_OF_PADDING if plan.strips > 1 and height % plan.height else 1
         return (plan.tile + 2) ** 2 * plan.strips * (tiles + _KERNEL_COST_IN_TILES) * padding
 
-    plans = []
+    plans, most_tiles = [], _TILES_PER_STRIP if batch == 1 else _TILES_PER_BATCH_STRIP
     for tile in (4, 6):
         all_rows, columns = -(-height // tile), -(-width // tile)
-        most_rows = min(all_rows, max(1, _TILES_PER_STRIP // (batch * columns)))
+        most_rows = min(all_rows, max(1, most_tiles // (batch * columns)))
         plans += [_Plan(tile, -(-all_rows // r), r, columns) for r in range(1, most_rows + 1)]
     return min(plans, key=cost)
 

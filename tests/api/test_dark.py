@@ -73,7 +73,7 @@ def test_each_model_restores_and_the_default_is_best(clean, dark, bright):
     ]
     gain, paper, classic, fast = (quality(result, clean) for result in results)
     assert min(paper, classic) > gain + 4
-    assert fast > max(paper, classic)
+    assert fast > max(paper, classic) + 1
     for result in results:
         assert result.shape == clean.shape and result.dtype == np.float32
         assert result.flags.writeable and result.min() >= 0 and result.max() <= 1
@@ -145,7 +145,7 @@ def test_the_smallest_and_largest_grids_in_grey(grid, size):
     dark = underexpose(clean)
     result = lfjax.restore(dark)
     assert result.shape == clean.shape
-    assert quality(result, clean) > quality(dark, clean) + 7
+    assert quality(result, clean) > quality(dark, clean) + 8
 
 
 @pytest.mark.parametrize("mend", [False, True])

@@ -33,7 +33,7 @@ def test_winograd_is_a_convolution_at_any_size(batch, height, width, channels):
     )
 
 
-@pytest.mark.parametrize(("size", "tile", "outputs"), [((7, 8), 4, 2), ((59, 299), 6, 3)])
+@pytest.mark.parametrize(("size", "tile", "outputs"), [((7, 8), 4, 2), ((119, 299), 6, 3)])
 def test_winograd_and_its_gradients_for_each_tile(size, tile, outputs):
     plan = winograd._plan(2, *size)
     assert (plan.tile, plan.strips > 1) == (tile, tile == 6)
