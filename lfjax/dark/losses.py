@@ -1,10 +1,11 @@
-"""The terms of the paper's loss, on images [..., H, W, 3]. Every L1 is a mean."""
+"""The terms of the paper's loss, and SSIM, on images [..., H, W, 3]. Every L1 is a mean."""
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
+from lfjax import metrics
 from lfjax.nn import conv
 
 # (kernel HWIO, bias) for each convolution of VGG-16 up to relu3_3.
@@ -16,6 +17,10 @@ _IMAGENET_DEVIATION = np.array([0.229, 0.224, 0.225], np.float32)
 
 def l1(result: Array, truth: Array) -> Array:
     return jnp.abs(result - truth).mean()
+
+
+def dissimilarity(result: Array, truth: Array) -> Array:
+    return 1 - metrics.ssim(result, truth).mean()
 
 
 def dft_amplitude(result: Array, truth: Array) -> Array:

@@ -98,6 +98,7 @@ class Camera:
             the noise over nearby views and pixels, boosts its colour, and evens it out.
         decoded_underexposure, decoded_gamma, decoded_noise: the ranges of such a capture. Its noise
             is a share of white, and replaces `photons` and `read_noise`.
+        decoded_bleed: the most, in pixels, by which such a camera blurs colours in any light.
     """
 
     underexposure: Range = (5.0, 200.0)
@@ -116,6 +117,7 @@ class Camera:
     decoded_underexposure: Range = (5.0, 70.0)
     decoded_gamma: Range = (1.15, 2.0)
     decoded_noise: Range = (0.025, 0.18)
+    decoded_bleed: float = 0.0
 
     def __post_init__(self) -> None:
         for name, value in dataclasses.asdict(self).items():
@@ -146,6 +148,14 @@ class Camera:
     def __call__(self, lf: Float[Array, "S T H W 3"], key: Array) -> tuple[Array, Sensor]:
         draw, grain = jax.random.split(key)
         return self.capture(lf, draw, grain), self.sensor(draw)
+
+    def well_lit(self, lf: Float[Array, "S T H W 3"], key: Array) -> Array:
+        """The scene as the camera of this key would show it without noise."""
+        if not self.decoded_bleed:
+            return lf
+        draw, _ = jax.random.split(key)
+        sigma = self.decoded_bleed * jax.random.uniform(jax.random.fold_in(draw, 3), minval=0.45)
+        return jax.lax.cond(self._is_decoded(draw), lambda: _bleed(lf, sigma), lambda: lf)
 
     def capture(self, lf: Float[Array, "S T H W 3"], draw: Array, grain: Array) -> Array:
         """The key `draw` picks the camera, and the key `grain` its noise in this exposure."""
@@ -200,6 +210,17 @@ def _decode(
     return jax.lax.cond(
         is_lenslet, lambda: noise, lambda: views.transpose(0, 2, 1, 4, 3).reshape(noise.shape)
     )
+
+
+def _bleed(lf: Float[Array, "S T H W 3"], sigma: Array) -> Array:
+    def gaussian(length: int) -> Array:
+        places = jnp.arange(length)
+        return jax.nn.softmax(-0.5 * ((places[:, None] - places) / sigma) ** 2)
+
+    down, across = (gaussian(length) for length in lf.shape[2:4])
+    planes = jax.lax.optimization_barrier(jnp.moveaxis(lf @ OPPONENTS[1:].T, -1, 2))
+    change = jax.lax.optimization_barrier(down @ planes @ across.T - planes)
+    return (lf + jnp.moveaxis(change, 2, -1) @ OPPONENTS[1:]).clip(0, 1)
 
 
 def _hot_pixels(key: Array, share: Array, size: Shape, is_decoded: Array) -> Float[Array, "H W"]:

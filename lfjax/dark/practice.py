@@ -19,6 +19,7 @@ from lfjax.nn.running import Runner
 _GREY_SHARE = 0.05
 _MISALIGNED_SHARE = 0.08
 _GHOSTED_SHARE = 0.55
+_LEAST_NOISE = 0.15  # of what the camera gave
 _SIDE = 3  # The loss is taken on this many random rows and columns of views.
 
 
@@ -47,8 +48,9 @@ def practise(model: aligned.AlignedRestorer, example: Example, keys: Array) -> t
         return jnp.stack([views[:, i, i] for i in range(_SIDE)], axis=1)
 
     # The result has to stand without mending, which is skipped where it changes little.
-    explained = each(_with_ghosts)(lax.stop_gradient(diagonal(result)), keys)
-    pair = (lax.collapse(x, 0, 2) for x in (diagonal(lesson.noisy) - explained, explained))
+    views = diagonal(lesson.noisy), lax.stop_gradient(diagonal(result)), diagonal(lesson.clean)
+    noisy, explained = each(_to_mend)(*views, lesson.scale, lesson.offset, example.gamma, keys)
+    pair = (lax.collapse(x, 0, 2) for x in (noisy - explained, explained))
     mended = explained + model.mend(*pair).reshape(explained.shape)
 
     result = jnp.concatenate([result, mended[:, None]], axis=1)
@@ -70,13 +72,39 @@ def restore_as_exposed(model: Model, example: Example) -> Array:
     return aligned.restore(model, dark, exposure, 1.0, Runner())
 
 
+def _to_mend(
+    noisy: Array,
+    explained: Array,
+    clean: Array,
+    scale: Array,
+    offset: Array,
+    gamma: Array,
+    key: Array,
+) -> tuple[Array, Array]:
+    """Views [n, H, W, 3], noisy and explained, half the time with less noise.
+
+    Light noise is rare in dark patches, and a mender that has not met it takes texture for noise.
+    """
+    level, ghosts = jax.random.split(jax.random.fold_in(key, 1))
+    kept = jnp.minimum(1, _LEAST_NOISE ** jax.random.uniform(level, minval=-1))
+    exact = lax.optimization_barrier(scale * jnp.exp(gamma * jnp.log(clean + 1e-12)) + offset)
+    noisy, explained = (exact + kept * (views - exact) for views in (noisy, explained))
+    return noisy, _with_ghosts(explained, ghosts)
+
+
 def _with_ghosts(views: Float[Array, "n H W 3"], key: Array) -> Array:
     """At times, the views as failed alignment leaves them. Real failures are too rare."""
-    choice, place, colour = jax.random.split(jax.random.fold_in(key, 1), 3)
-    chance, share, far = jax.random.uniform(choice, (3,))
-    ghosts = jnp.roll(views, jax.random.randint(place, (2,), -12, 13), axis=(1, 2))
+    choice, place, colour = jax.random.split(key, 3)
+    chance, share, far, spread = jax.random.uniform(choice, (4,))
+    # Many copies, as one sharp ghost would give away how sharp the view is, which real ones don't.
+    shifts = jax.random.normal(place, (2, 5))
+    shifts = jnp.round(6 * (far < 0.8) * shifts[:, :1] + 8 * spread**2 * shifts[:, 1:]).astype(int)
+    ghosts = views
+    for axis, moves in enumerate(shifts, 1):
+        copies = [jnp.roll(ghosts, move, axis) for move in moves]
+        ghosts = lax.optimization_barrier(jnp.asarray(sum(copies)) / len(copies))
     # Where the parallax is large, ghosts come from other things, with other colours.
-    gain, offset = (far < 0.7) * jax.random.normal(colour, (2, 3))
+    gain, offset = (far < 0.5) * jax.random.normal(colour, (2, 3))
     ghosts = ghosts * jnp.exp(0.4 * gain) + 0.15 * offset
     return views + (chance < _GHOSTED_SHARE) * jnp.sqrt(share) * (ghosts - views)
 

@@ -17,7 +17,7 @@ from lfjax.dark import losses
 from lfjax.dark.aligned import AlignedRestorer
 from lfjax.dark.example import Example
 from lfjax.dark.exposure import tone
-from lfjax.dark.noise import Camera, paper_noise
+from lfjax.dark.noise import Camera, Sensor, paper_noise
 from lfjax.dark.practice import restore_as_exposed
 from lfjax.errors import InputError
 from lfjax.geometry.views import centre_view
@@ -26,6 +26,8 @@ from lfjax.nn.model import Model
 
 Batch = dict[str, Array]
 
+_WEIGHTS = ("l1", "dft", "vgg", "psnr", "ssim")
+
 
 @dataclasses.dataclass(frozen=True)
 class Task:
@@ -33,6 +35,7 @@ class Task:
     camera_share: the share of clean patches darkened by `camera`; the rest get the paper's noise.
     l1, dft, vgg: the weights of the paper's loss terms.
     psnr: the weight of each sample's log squared error, which values easy and hard samples alike.
+    ssim: the weight of 1 - SSIM, which values the faint errors in smooth and dim places.
     follow_amplifier: for the paper's network on simulated scenes. See `_as_amplified`.
     """
 
@@ -42,16 +45,17 @@ class Task:
     dft: float = 0.2
     vgg: float = 0.2
     psnr: float = 0.0
+    ssim: float = 0.0
     follow_amplifier: bool = False
 
     def __post_init__(self) -> None:
         if not 0 <= self.camera_share <= 1:
             raise InputError(f"camera_share must be from 0 to 1, not {self.camera_share}")
-        for name in ("l1", "dft", "vgg", "psnr"):
+        for name in _WEIGHTS:
             if getattr(self, name) < 0:
                 raise InputError(f"{name} must not be negative")
-        if not (self.l1 or self.dft or self.vgg or self.psnr):
-            raise InputError("l1, dft, vgg and psnr are all 0, which leaves nothing to learn")
+        if not any(getattr(self, name) for name in _WEIGHTS):
+            raise InputError(f"{', '.join(_WEIGHTS)} are all 0, which leaves nothing to learn")
 
     @property
     def constants_needed(self) -> tuple[str, ...]:
@@ -78,6 +82,9 @@ class Task:
             terms["dft"] = losses.dft_amplitude(result, truth)
         if self.vgg:
             terms["vgg"] = losses.perceptual(constants["vgg"], result, truth)
+        if self.ssim:
+            # It costs more than the other terms, and a sample's views are much alike.
+            terms["ssim"] = losses.dissimilarity(result[:, 0], truth[:, 0])
         total = sum(getattr(self, name) * term for name, term in terms.items())
         # The floor on the error above caps the PSNR at 50 dB, so the loss stays positive.
         return total + exposure_error + self.psnr * (50 - psnr), {**terms, "psnr": psnr}
@@ -96,14 +103,22 @@ class Task:
         if "dark" in sample:
             return _photographed(sample["dark"], clean, sample["histogram"])
         choice, noise, counts = jax.random.split(key, 3)
+
+        def by_camera() -> tuple[Array, Array, Sensor]:
+            seen = self.camera.well_lit(clean, noise)
+            return seen, *self.camera(seen, noise)
+
+        def by_paper() -> tuple[Array, Array, Sensor]:
+            return clean, *paper_noise(clean, noise)
+
         if self.camera_share in (0, 1):
-            dark, sensor = (self.camera if self.camera_share else paper_noise)(clean, noise)
+            truth, dark, sensor = by_camera() if self.camera_share else by_paper()
         else:
-            by_camera = jax.random.uniform(choice) < self.camera_share
-            dark, sensor = jax.lax.cond(by_camera, self.camera, paper_noise, clean, noise)
+            is_camera = jax.random.uniform(choice) < self.camera_share
+            truth, dark, sensor = jax.lax.cond(is_camera, by_camera, by_paper)
         histogram = sensor.histogram(sample["clean_histogram"], counts)
         black, white = sensor.black / 255, (sensor.black + sensor.peak) / 255
-        return Example(dark, clean, histogram, black, white, sensor.gamma)
+        return Example(dark, truth, histogram, black, white, sensor.gamma)
 
 
 def _as_amplified(network: Any, params: Any, example: Example) -> tuple[Example, Array]:

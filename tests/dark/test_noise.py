@@ -2,6 +2,7 @@ import cv2
 import jax
 import numpy as np
 import pytest
+import scipy.ndimage
 import scipy.stats
 
 from lfjax import InputError
@@ -82,6 +83,26 @@ def test_a_decoder_spreads_noise_over_views_and_pixels_and_evens_it_out():
         assert bright.std() < 1.5 * dim.std()
         for axis, least in enumerate((0.3, 0.3, 0.1, 0.1)):
             assert np.corrcoef(bright.ravel(), np.roll(bright, 1, axis).ravel())[0, 1] > least
+
+
+def test_only_a_decoder_blurs_colours_and_it_leaves_grey_alone():
+    clean = np.random.default_rng(0).uniform(0.35, 0.65, (2, 2, 24, 20, 3)).astype(np.float32)
+    colours = clean - clean.mean(-1, keepdims=True)
+    blurs = [
+        scipy.ndimage.gaussian_filter(colours, sigma, axes=(2, 3))[:, :, 6:-6, 6:-6]
+        for sigma in np.linspace(0.6, 1.5, 91)
+    ]
+    camera = Camera(decoded_share=0.5, decoded_bleed=1.5, decoded_gamma=(3, 3))
+    both = jax.jit(lambda key: (camera.well_lit(clean, key), camera(clean, key)[1].gamma > 2))
+    draws = [jax.device_get(both(jax.random.key(seed))) for seed in range(8)]
+    assert {bool(is_decoded) for _, is_decoded in draws} == {False, True}
+    for seen, is_decoded in draws:
+        np.testing.assert_allclose(seen.mean(-1), clean.mean(-1), atol=1e-5)
+        if is_decoded:
+            inner = (seen - seen.mean(-1, keepdims=True))[:, :, 6:-6, 6:-6]
+            assert min(np.abs(inner - blur).max() for blur in blurs) < 1e-3
+        else:
+            np.testing.assert_array_equal(seen, clean)
 
 
 def test_a_camera_out_of_range_names_the_key():
