@@ -1,5 +1,5 @@
 # python train.py --config configs/fast-start.yaml
-# The first half of the shipped `fast` model's training, which fast.yaml goes on from.
+# The first of the shipped `fast` model's three runs. fast-middle.yaml goes on from it.
 steps: 10000
 export_half: true
 model: {architecture: dark.fast}

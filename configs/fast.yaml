@@ -1,11 +1,12 @@
-# python train.py --config configs/fast.yaml init_from=runs/fast-start/model.safetensors
-# Makes the shipped `fast` model, after fast-start.yaml. Its budget and scores are in docs/models.md.
-extends: fast-start.yaml
-model: {filters: true}
-task: {camera_share: 0.65, camera: {decoded_share: 0.6}, l1: 8}
-optimizer: {learning_rate: 1.3e-3}
+# python train.py --config configs/fast.yaml init_from=runs/fast-middle/model.safetensors
+# Makes the shipped `fast` model, after fast-start.yaml and fast-middle.yaml. Its budget and scores
+# are in docs/models.md.
+extends: fast-middle.yaml
+seed: 4
+steps: 15000
+model: {mender: spectra}
+task: {camera: {decoded_bleed: 1.6}, l1: 4, ssim: 4}
+optimizer: {learning_rate: 1.1e-3, final_fraction: 0.01}
 data:
-  views: [7, 9, 5, 7, 3, 7, 5]
-  augment: {vivid: 0.4, bleed: 0.8}
-  sources:
-    painted: {kind: procedural, count: 96, size: 128, views: 9, disparity: [-1, 1], seed: 2, weight: 3}
+  batch: 8
+  augment: {bleed: 0.25}

@@ -19,6 +19,7 @@ from lfjax.training import config, loop, vgg_weights
 CONFIGS = sorted((Path(__file__).parents[1] / "configs").glob("*.yaml"))
 SIDE = 16
 NARROW = {"width": 2, "view_width": 2, "blocks": [0, 0]}
+EARLIER = {"fast-middle": "fast-start", "fast": "fast-middle"}
 
 
 def lay_out(source, rng):
@@ -104,9 +105,10 @@ def test_the_config_trains(path, workplace, monkeypatch, caplog):
             lay_out(source, np.random.default_rng(0))
     if path.stem.startswith("paper"):
         small = from_random_weights(small, small.model, workplace / f"{path.stem}.safetensors")
-    if path.stem == "fast":
-        start = small.model.clone(filters=False)
-        small = from_random_weights(small, start, workplace / "start.safetensors")
+    if path.stem in EARLIER:
+        start = config.load(path.with_stem(EARLIER[path.stem])).model
+        start = start.clone(width=small.model.width, view_width=small.model.view_width)
+        small = from_random_weights(small, start, workplace / f"{path.stem}.safetensors")
 
     with caplog.at_level(logging.INFO, "lfjax"):
         model = models.load(loop.train(small))
@@ -116,4 +118,6 @@ def test_the_config_trains(path, workplace, monkeypatch, caplog):
     assert 0 < float(gradient) < np.inf
     assert "Skipped" not in log
     assert model.network == small.model
-    assert ("untrained: filters_out" in caplog.text) == (path.stem == "fast")
+    assert ("untrained: filters_out" in caplog.text) == (path.stem == "fast-middle")
+    assert ("untrained: one_view" in caplog.text) == (path.stem == "fast")
+    assert ("left out: view_body" in caplog.text) == (path.stem == "fast")

@@ -53,6 +53,11 @@ class AlignedRestorer(nn.Module):
         raise NotImplementedError
 
     @nn.nowrap
+    def blurs_edges(self) -> bool:
+        """Whether a Wiener pass should follow `mend`. It brings some coarse noise back too."""
+        return True
+
+    @nn.nowrap
     def check_shape(self, shape: tuple[int, ...]) -> None:
         rows, columns, height, width, _ = shape
         if rows * columns < 4:
@@ -187,6 +192,8 @@ def _mended(model: Model, noisy: Array, explained: Array) -> Array:
     def one_view(pair: tuple[Array, Array]) -> Array:
         noisy, explained = pair
         change = _apply(model, "mend", (noisy - explained, explained))
+        if not model.network.blurs_edges():
+            return explained + change
         left = noisy - explained - change
         # Where a view had to be denoised alone, a small model blurs edges that stand well above
         # the noise. Elsewhere, what is left is noise, even if it is too coarse to look like it.

@@ -147,5 +147,9 @@ class Network(AlignedRestorer):
     def mend(self, rest: Array, explained: Array) -> Array:
         return self.one_view(rest, explained)
 
+    @nn.nowrap
+    def blurs_edges(self) -> bool:
+        return self.mender == "pixels"
+
     def practise(self, example: Example, keys: jax.Array) -> tuple[Array, Array]:
         return practice.practise(self, example, keys)

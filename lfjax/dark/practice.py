@@ -49,12 +49,14 @@ def practise(model: aligned.AlignedRestorer, example: Example, keys: Array) -> t
 
     # The result has to stand without mending, which is skipped where it changes little.
     views = diagonal(lesson.noisy), lax.stop_gradient(diagonal(result)), diagonal(lesson.clean)
-    noisy, explained = each(_to_mend)(*views, lesson.scale, lesson.offset, example.gamma, keys)
+    noisy, explained, wanted = each(_to_mend)(
+        *views, lesson.scale, lesson.offset, example.gamma, keys
+    )
     pair = (lax.collapse(x, 0, 2) for x in (noisy - explained, explained))
     mended = explained + model.mend(*pair).reshape(explained.shape)
 
     result = jnp.concatenate([result, mended[:, None]], axis=1)
-    clean = jnp.concatenate([lesson.clean, diagonal(lesson.clean)[:, None]], axis=1)
+    clean = jnp.concatenate([lesson.clean, wanted[:, None]], axis=1)
     shape = (-1, *result.shape[2:])
     result, clean = lax.optimization_barrier((lax.collapse(result, 1), lax.collapse(clean, 1)))
     gamma = example.gamma[:, None]
@@ -80,16 +82,19 @@ def _to_mend(
     offset: Array,
     gamma: Array,
     key: Array,
-) -> tuple[Array, Array]:
-    """Views [n, H, W, 3], noisy and explained, half the time with less noise.
+) -> tuple[Array, Array, Array]:
+    """The same views [n, H, W, 3], moved a little, and half the time with less noise.
 
     Light noise is rare in dark patches, and a mender that has not met it takes texture for noise.
+    Unmoved, a JPEG's blocks would always lie on the mender's own, which in a mosaic they don't.
     """
-    level, ghosts = jax.random.split(jax.random.fold_in(key, 1))
+    level, ghosts, place = jax.random.split(jax.random.fold_in(key, 1), 3)
+    move = jax.random.randint(place, (2,), 0, 4)
+    noisy, explained, clean = (jnp.roll(x, move, (1, 2)) for x in (noisy, explained, clean))
     kept = jnp.minimum(1, _LEAST_NOISE ** jax.random.uniform(level, minval=-1))
     exact = lax.optimization_barrier(scale * jnp.exp(gamma * jnp.log(clean + 1e-12)) + offset)
     noisy, explained = (exact + kept * (views - exact) for views in (noisy, explained))
-    return noisy, _with_ghosts(explained, ghosts)
+    return noisy, _with_ghosts(explained, ghosts), clean
 
 
 def _with_ghosts(views: Float[Array, "n H W 3"], key: Array) -> Array:

@@ -120,14 +120,15 @@ def test_a_turned_grid_comes_back_in_its_own_order(dark, bright, turn):
     assert psnr(turn.apply(result), bright) > 40
 
 
+@pytest.mark.parametrize("noise", [0.04, 0.1])
 @pytest.mark.parametrize("fault", ["far beyond the search", "shuffled"])
-def test_without_alignment_it_is_no_worse_than_denoising_each_view(fault):
+def test_without_alignment_it_is_no_worse_than_denoising_each_view(fault, noise):
     clean = scene(5, disparity=(12, 20) if fault == "far beyond the search" else (2, 5))
     if fault == "shuffled":
         clean = (
             np.random.default_rng(0).permutation(clean.reshape(-1, *SIZE, 3)).reshape(clean.shape)
         )
-    dark = underexpose(clean)
+    dark = underexpose(clean, noise=noise)
     assert quality(some_views(lfjax.restore(dark)), some_views(clean)) > best_of_each_view_alone(
         dark, clean
     )
