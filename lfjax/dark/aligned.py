@@ -32,8 +32,9 @@ STEPS = 7  # how often `restore` goes through the rows
 # A view with less of the usual light than this is a decoder's filler.
 _LEAST_GAIN = 0.1
 # Mending takes longer than all the rest, so it is skipped if it would take back less than this
-# share of the squared difference between the capture and the result.
-_WORTH_MENDING = 0.008
+# share of the squared difference between the capture and the result. Real noise alone gives up to
+# 0.01, and failed alignment 0.2 or more.
+_WORTH_MENDING = 0.02
 # Over all views. Strips of this size stay in a CPU's cache, and in memory that is reused.
 _STRIP_PIXELS = 500_000
 _NETWORK_PIXELS = 1_000_000  # of one image: about 600 MB of activations
