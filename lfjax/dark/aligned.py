@@ -113,7 +113,7 @@ def restore(
         changes[0].mean() > _WORTH_MENDING * changes[1].mean(),
         lambda: runner.by_rows(
             _finish, images, *shared, model,
-            pixels=8 * MEND_REACH * dark.shape[3], reach=MEND_REACH, multiple=MULTIPLE,
+            pixels=6 * MEND_REACH * dark.shape[3], reach=MEND_REACH, multiple=MULTIPLE,
         ),
         lambda: runner.by_rows(_finish, images, *shared, pixels=_STRIP_PIXELS // basis.gains.size),
     )  # fmt: skip
