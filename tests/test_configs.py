@@ -19,7 +19,6 @@ from lfjax.training import config, loop, vgg_weights
 CONFIGS = sorted((Path(__file__).parents[1] / "configs").glob("*.yaml"))
 SIDE = 16
 NARROW = {"width": 2, "view_width": 2, "blocks": [0, 0]}
-EARLIER = {"fast-middle": "fast-start", "fast": "fast-middle"}
 
 
 def lay_out(source, rng):
@@ -46,6 +45,10 @@ def lay_out(source, rng):
         elif source.kind == "pairs":
             array(folder / f"bright/{name}.npy")
             array(folder / f"dark/{name}.npy", gain=0.05)
+        elif source.kind == "photos":
+            root = folder.parent if folder.name == "bright" else folder
+            image(root / f"bright/{name}.png", 7)
+            image(root / f"dark/{name}.png", 7, gain=0.05)
         elif source.layout == "lenslet":
             image(folder / f"{name}.png", source.grid, 4, np.uint16)
         else:
@@ -72,8 +75,8 @@ def workplace(tmp_path_factory):
 
 def shrunk(path):
     real = config.load(path)
-    # Each grid is a compilation of its own, so the smallest stands for them all.
-    grid = "x".join(map(str, min(real.data.grids)))
+    # Each grid is a compilation of its own, so a small one stands for them all.
+    grid = "x".join(map(str, min(real.data.grids, key=lambda grid: abs(grid[0] - 3))))
     overrides = ["steps=3", "data.batch=1", f"data.patch={SIDE}", f"data.views={grid}"]
     overrides += ["data.cache=cache", "vgg_weights=vgg.safetensors"]
     overrides.append(f"validation.patches={int(path.stem == 'quick')}")
@@ -105,10 +108,6 @@ def test_the_config_trains(path, workplace, monkeypatch, caplog):
             lay_out(source, np.random.default_rng(0))
     if path.stem.startswith("paper"):
         small = from_random_weights(small, small.model, workplace / f"{path.stem}.safetensors")
-    if path.stem in EARLIER:
-        start = config.load(path.with_stem(EARLIER[path.stem])).model
-        start = start.clone(width=small.model.width, view_width=small.model.view_width)
-        small = from_random_weights(small, start, workplace / f"{path.stem}.safetensors")
 
     with caplog.at_level(logging.INFO, "lfjax"):
         model = models.load(loop.train(small))
@@ -118,6 +117,6 @@ def test_the_config_trains(path, workplace, monkeypatch, caplog):
     assert 0 < float(gradient) < np.inf
     assert "Skipped" not in log
     assert model.network == small.model
-    assert ("untrained: filters_out" in caplog.text) == (path.stem == "fast-middle")
-    assert ("untrained: one_view" in caplog.text) == (path.stem == "fast")
-    assert ("left out: view_body" in caplog.text) == (path.stem == "fast")
+    assert ("tone" in models._read(Path(small.workdir, "model.safetensors")).params) == bool(
+        getattr(small.task, "tone", 0)
+    )

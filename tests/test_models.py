@@ -6,6 +6,7 @@ import safetensors.numpy
 
 from lfjax import InputError, models
 from lfjax.dark import paper
+from lfjax.dark.baselines import classic
 
 
 def tiny_model():
@@ -51,6 +52,30 @@ def test_refusals_name_the_cause(tmp_path):
             models.load(model)
     with pytest.raises(InputError, match="lfjax restore"):
         models.load("paper", job="coded")
+
+
+def test_a_registered_class_is_saved_and_opened_under_its_name(tmp_path, monkeypatch):
+    class Mine(classic.Network):
+        strength: float = 1.0
+
+    monkeypatch.setattr(models, "_architectures", dict(models._architectures))
+    model = models.Model(Mine(strength=2), {"a": np.ones(1)})
+    with pytest.raises(InputError, match="register"):
+        models.save(tmp_path / "m", model)
+    models.register("dark.mine", Mine)
+    models.save(tmp_path / "m", model)
+    assert models.load(tmp_path / "m", job="dark").network == model.network
+    with pytest.raises(InputError, match="another class"):
+        models.register("dark.fast", Mine)
+
+
+def test_a_model_has_the_shipped_curve_unless_it_has_its_own(tmp_path):
+    np.testing.assert_equal(
+        models.load("best").params["tone"], models.load("classic").params["tone"]
+    )
+    own = models.Model(classic.Network(), {"tone": {"a": np.ones(1, np.float32)}})
+    models.save(tmp_path / "m", own)
+    np.testing.assert_equal(models.load(tmp_path / "m").params, own.params)
 
 
 @pytest.mark.parametrize("name", models.shipped_names())

@@ -1,4 +1,4 @@
-"""Files of format version 1 open in every later release. If this fails, mend the reader."""
+"""Files of each format version open in every later release. If this fails, mend the reader."""
 
 import shutil
 from pathlib import Path

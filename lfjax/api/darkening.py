@@ -24,9 +24,10 @@ def darken(lf: ArrayLike, *, noise: str = "paper", seed: int = 0) -> np.ndarray:
     clean = as_light_field(lf)
     # Strips are whole JPEG blocks. Their size is fixed, so a seed gives one result everywhere.
     pixels = 2_000_000 // math.prod(clean.shape[:2])
-    return StripRunner().by_rows(
+    dark = StripRunner().by_rows(
         _STEPS[noise], [clean], np.uint32(seed), pixels=pixels, multiple=16
     )
+    return np.require(dark, requirements="W")
 
 
 def check_options(noise: str, seed: int) -> None:

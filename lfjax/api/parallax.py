@@ -25,9 +25,9 @@ def lit_views(lf: np.ndarray) -> np.ndarray:
     return brightness >= LIT_SHARE * np.quantile(brightness, 0.75)
 
 
-def views_by_distance(lf: np.ndarray) -> np.ndarray:
+def views_by_distance(lf: np.ndarray, usable: np.ndarray | None = None) -> np.ndarray:
     """Indices [V, 2] of the lit views, from the grid's centre out. The first is the reference."""
-    lit = lit_views(lf)
+    lit = lit_views(lf) if usable is None else usable
     distance = np.linalg.norm(view_offsets(*lit.shape)[lit], axis=-1)
     return np.argwhere(lit)[np.argsort(distance, kind="stable")]
 
@@ -51,9 +51,12 @@ def grey(view: np.ndarray) -> np.ndarray:
     return cv2.transform(view, np.full((1, channels), 1 / channels))
 
 
-def find_orientation(lf: np.ndarray) -> Orientation:
-    """What makes the grid upright, up to a half turn. UPRIGHT unless the parallax clearly tells."""
-    thumbnails, offsets = _sample(lf)
+def find_orientation(lf: np.ndarray, usable: np.ndarray | None = None) -> Orientation:
+    """What makes the grid upright, up to a half turn. UPRIGHT unless the parallax clearly tells.
+
+    `usable` [S, T] replaces `lit_views`.
+    """
+    thumbnails, offsets = _sample(lf, usable)
     if len(offsets) < 2 or min(thumbnails.shape[1:]) < 2 * BLOCK:
         return UPRIGHT
     costs = [
@@ -79,9 +82,9 @@ def first_look(lf: np.ndarray) -> tuple[np.ndarray, tuple[float, float]]:
     return disparity, (float(low), float(high))
 
 
-def _sample(lf: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _sample(lf: np.ndarray, usable: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
     """Grey thumbnails and offsets of the reference and of two rings of views around it."""
-    views = views_by_distance(lf)
+    views = views_by_distance(lf, usable)
     offsets = views - views[0]
     compass = view_offsets(3, 3).reshape(-1, 1, 2)
     targets = np.concatenate([compass, 3 * compass])

@@ -26,14 +26,14 @@ _compiled = functools.cache(nn.jit)
 
 class Job(NamedTuple):
     arguments: Sequence[Any]
-    store: Callable[[np.ndarray], None]
+    store: Callable[[Any], None]
 
 
 class StripRunner(Runner):
     """Compiles each step once, and keeps its result in a NumPy array."""
 
     def __init__(self, progress: Progress | None = None, steps: int = 1) -> None:
-        """`progress` is told of `steps` calls of `by_rows` or `run`."""
+        """`progress` is told of `steps` calls of `by_rows`, `by_views` or `run`."""
         self._progress, self._steps, self._steps_done = progress, steps, 0
         self._devices = jax.local_devices()
 
@@ -51,22 +51,29 @@ class StripRunner(Runner):
         pixels: int,
         reach: int = 0,
         multiple: int = 1,
-    ) -> np.ndarray:
+    ) -> Any:
+        """The result of a single strip is not copied, and so is read-only."""
         height, width = images[0].shape[-3:-1]
         strips = split(height, most_rows=pixels // width, reach=reach, multiple=multiple)
         lock = threading.Lock()
         results: list[np.ndarray] = []
 
-        def store(strip: Strip, part: np.ndarray) -> None:
-            factor = (strip.read.stop - strip.read.start) // part.shape[-3]
-            with lock:
-                if not results:
-                    results.append(empty((*part.shape[:-3], height // factor, *part.shape[-2:])))
-            keep, write = (
-                slice(rows.start // factor, rows.stop // factor)
-                for rows in (strip.keep, strip.write)
-            )
-            results[0][..., write, :, :] = part[..., keep, :, :]
+        def store(strip: Strip, parts: Any) -> None:
+            if len(strips) == 1:
+                return results.extend(jax.tree.leaves(parts))
+            rows = strip.read.stop - strip.read.start
+            for index, part in enumerate(jax.tree.leaves(parts)):
+                # A smaller image may cover the rows as they are padded to the multiple.
+                padded = 1 if part.shape[-3] == rows else multiple
+                factor = math.ceil(rows / padded) * padded // part.shape[-3]
+                with lock:
+                    if index == len(results):
+                        whole = math.ceil(height / padded) * padded // factor
+                        results.append(empty((*part.shape[:-3], whole, *part.shape[-2:])))
+                stop = None if strip.write.stop == height else strip.keep.stop // factor
+                kept = part[..., strip.keep.start // factor : stop, :, :]
+                start = strip.write.start // factor
+                results[index][..., start : start + kept.shape[-3], :, :] = kept
 
         jobs = [
             Job(
@@ -77,7 +84,22 @@ class StripRunner(Runner):
         ]
         # Overlapping strips are the large ones, of which a device holds one at a time.
         self.run(step, jobs, *shared, most_threads=1 if reach else _MOST_THREADS)
-        return results[0]
+        return results[0] if len(results) == 1 else tuple(results)
+
+    def by_views(
+        self,
+        step: Callable[..., jax.Array],
+        fields: Sequence[Any],
+        *shared: Any,
+        into: Any = None,
+    ) -> np.ndarray:
+        result = into if into is not None and into.flags.writeable else empty(fields[0].shape)
+        jobs = [
+            Job([field[view] for field in fields], functools.partial(result.__setitem__, view))
+            for view in np.ndindex(result.shape[:2])
+        ]
+        self.run(step, jobs, *shared, most_threads=_MOST_THREADS)
+        return result
 
     def run(
         self, step: Callable[..., jax.Array], jobs: Sequence[Job], *shared: Any, most_threads: int
@@ -90,7 +112,7 @@ class StripRunner(Runner):
         def run_job(index: int, job: Job) -> None:
             device = index % len(devices)
             arguments = jax.device_put(job.arguments, devices[device])
-            job.store(np.asarray(compiled(*arguments, *copies[device])))
+            job.store(jax.tree.map(np.asarray, compiled(*arguments, *copies[device])))
 
         pool = ThreadPoolExecutor(max(len(devices), min(psutil.cpu_count() or 1, most_threads)))
         try:
@@ -100,9 +122,14 @@ class StripRunner(Runner):
             pool.shutdown(cancel_futures=True)
         self._steps_done += 1
 
+    def finish(self) -> None:
+        """Reports the end, since some steps are not always taken."""
+        self._report(self._steps)
+
     def _report(self, share: float) -> None:
         if self._progress is not None:
-            self._progress(round(100 * (self._steps_done + share)), 100 * self._steps)
+            done = min(self._steps_done + share, self._steps)
+            self._progress(round(100 * done), 100 * self._steps)
 
 
 def empty(shape: tuple[int, ...]) -> np.ndarray:

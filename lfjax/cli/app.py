@@ -30,6 +30,7 @@ def _group() -> None:
 
 app.command()(demo.demo)
 app.command()(dark.restore)
+app.command()(dark.denoise)
 app.command()(dark.darken)
 app.command()(coded.encode)
 app.command()(coded.reconstruct)

@@ -13,6 +13,8 @@ from lfjax.errors import InputError
 if TYPE_CHECKING:
     import numpy as np
 
+    from lfjax.io import Loaded
+
 _NAME = "{name}"
 
 
@@ -20,14 +22,14 @@ def transform_each(
     sources: Sequence[Path],
     output: str,
     reader: Reader,
-    transform: Callable[["np.ndarray"], "np.ndarray"],
+    transform: Callable[[Path, "Loaded"], "np.ndarray"],
     *,
     force: bool,
     also_read: Sequence[Path] = (),
     bit_depth: int | None = None,
     **write_options: Any,
 ) -> None:
-    """Reads each source, and writes `transform(lf)` at `bit_depth` or else at the source's.
+    """Writes what `transform` makes of each source, at `bit_depth` or else at the source's.
 
     An output is checked before its source is read, and may be no source nor any of `also_read`.
     """
@@ -36,8 +38,9 @@ def transform_each(
     def run(source: Path) -> None:
         target = targets[source]
         check_light_field_output(target, force=force, inputs=[*sources, *also_read])
-        lf, source_depth, *_ = reader.load(source)
-        lf = transform(lf)  # under the same name, so that the input is freed before writing
+        loaded = reader.load(source)
+        lf, source_depth = transform(source, loaded), loaded.bit_depth
+        del loaded  # frees the input before writing
         written = write(
             target, lf, force=force, bit_depth=bit_depth or source_depth, **write_options
         )

@@ -66,7 +66,7 @@ def convert(
         sources,
         output,
         reader,
-        lambda lf: lf,
+        lambda _, loaded: loaded.lf,
         force=force,
         bit_depth=bit_depth,
         layout=output_layout,

@@ -67,11 +67,11 @@ class Reader:
         float | None, _reading("--white-level", "The stored value of white, such as 4095.", "VALUE")
     ] = None
 
-    def load(self, path: Path, *, hints: bool = False) -> "Loaded":
+    def load(self, path: Path, *, hints: bool = False, quiet: bool = False) -> "Loaded":
         from lfjax.io import load
 
         loaded = load(path, **asdict(self), hints=hints)
-        if loaded.findings:
+        if loaded.findings and not quiet:
             say(f"{path}: {'; '.join(loaded.findings)}")
         return loaded
 

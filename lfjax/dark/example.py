@@ -2,14 +2,17 @@
 
 from typing import NamedTuple
 
-from jaxtyping import Array, Float
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float
+
+_TOE = 0.004
 
 
 class Example(NamedTuple):
     """A dark patch and its reference, with what is known of the whole scene.
 
     Without noise, the dark patch would be black + (white - black) * clean ** gamma. For a
-    photographed pair, that curve is a fit.
+    photographed pair, that curve is a fit. A lamp may be above 1 in `clean`.
     """
 
     dark: Float[Array, "B S T H W 3"]
@@ -18,3 +21,10 @@ class Example(NamedTuple):
     black: Float[Array, "B 3"]
     white: Float[Array, "B 3"]
     gamma: Float[Array, " B"]
+    read_noise: Float[Array, " B"]  # before clipping, where that is known, else 0
+    is_photographed: Bool[Array, " B"]
+
+
+def encode_gamma(linear: Array, gamma: Array) -> Array:
+    """linear ** (1 / gamma), but straight near and below black, so its slope stays finite."""
+    return linear * jnp.exp((1 / gamma - 1) * jnp.log(jnp.maximum(linear, _TOE)))

@@ -17,7 +17,7 @@ import cv2
 import grain
 import numpy as np
 
-from lfjax.data import looks, tone
+from lfjax.data import looks, thumbnails, tone
 from lfjax.data.config import Augment, Grid, as_grid, require, require_at_least
 from lfjax.data.sources import AnySource, Exposures, Files, Kalantari, Split, held_out_files
 from lfjax.data.tiles import Copy, Tiles, default_cache
@@ -39,12 +39,14 @@ class Data:
     batch: int = 2
     window: Literal["central", "random"] = "central"
     augment: Augment = dataclasses.field(default_factory=Augment)
+    thumbnail: int = 0
     cache: str | None = None
 
     def __post_init__(self) -> None:
         require(len(self.sources) > 0, "sources", "at least one named source", {})
         require(len(self.grids) > 0, "views", "at least one grid", [])
         require_at_least(1, self, "patch", "batch")
+        require_at_least(0, self, "thumbnail")
 
     @property
     def grids(self) -> list[Grid]:
@@ -116,15 +118,15 @@ class Sampler:
 
     def batch(self, step: int, share: range) -> Batch:
         grid = self.data.grids[step % len(self.data.grids)]
-        # Pairs bring more arrays than clean scenes, so a batch is all of one sort.
-        paired = _draw(np.random.default_rng([self.seed, 0, step]), self.train[grid]).paired
-        pools = [pool for pool in self.train[grid] if pool.paired == paired]
-        samples = []
+        pools, samples = self.train[grid], []
         for index in share:
             rng = np.random.default_rng([self.seed, 1, step, index])
             pool = _draw(rng, pools)
             name = pool.names[rng.integers(len(pool.names))]
-            samples.append(self._sample(rng, pool, name, grid, self.data.augment))
+            sample = self._sample(rng, pool, name, grid, self.data.augment)
+            if len({pool.paired for pool in pools}) > 1:
+                sample = _as_pair(sample) | {"paired": np.array(pool.paired)}
+            samples.append(sample)
         return {key: np.stack([sample[key] for sample in samples]) for key in samples[0]}
 
     def validation_patches(self, count: int) -> Iterator[Batch]:
@@ -189,7 +191,13 @@ class Sampler:
         if chance(augment.bleed) and not pool.paired:
             fields = looks.bleed(fields, rng.uniform(0.7, 1.6))
         histograms = [tone.histogram(curve(tone.LEVELS), n[order[1]]) for n in copy.counts]
-        return _named(list(fields), histograms)
+        sample = _named(list(fields), histograms)
+        if self.data.thumbnail:
+            cells = thumbnails.draw_cells(rng, pool.tiles.cells(name), self.data.thumbnail)
+            sample["clean_thumbnail"] = curve(cells[:, order])
+            if pool.paired:
+                sample |= {"dark_thumbnail": cells[:, 3 + order], "noise_thumbnail": cells[:, 6]}
+        return sample
 
     def _window(
         self, rng: np.random.Generator, source: AnySource, name: str, copy: Copy, grid: Grid
@@ -228,6 +236,14 @@ def whole_scene(exposures: Exposures, grid: Grid) -> Batch:
 def _named(fields: list[np.ndarray], histograms: list[np.ndarray]) -> Batch:
     sample = {"clean": fields[0], "clean_histogram": histograms[0]}
     return sample if len(fields) == 1 else sample | {"dark": fields[1], "histogram": histograms[1]}
+
+
+def _as_pair(sample: Batch) -> Batch:
+    """With stand-ins for what only pairs bring, so that one batch can hold both sorts."""
+    stand_ins = {"dark": sample["clean"], "histogram": sample["clean_histogram"]}
+    if (cells := sample.get("clean_thumbnail")) is not None:
+        stand_ins |= {"dark_thumbnail": cells, "noise_thumbnail": cells[:, 0]}
+    return stand_ins | sample
 
 
 def _draw(rng: np.random.Generator, pools: list[Pool]) -> Pool:

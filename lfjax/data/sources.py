@@ -14,6 +14,7 @@ from lfjax.data import procedural
 from lfjax.data.config import as_grid, require, require_at_least
 from lfjax.errors import InputError
 from lfjax.geometry.views import centre_view
+from lfjax.io.packed import unpack
 
 # "clean", and for a pair "dark": each float32 [S, T, H, W, 3].
 Exposures = dict[str, np.ndarray]
@@ -57,7 +58,16 @@ class Source:
 
     def pixel_options(self) -> dict[str, Any]:
         """What, besides the files, decides the scenes' pixels."""
-        bookkeeping = ("weight", "validation", "test", "path", "test_path", "textures", "windows")
+        bookkeeping = (
+            "weight",
+            "validation",
+            "test",
+            "path",
+            "test_path",
+            "textures",
+            "photographs",
+            "windows",
+        )
         return {k: v for k, v in dataclasses.asdict(self).items() if k not in bookkeeping}
 
     def split(self, held_out: frozenset[Path] = frozenset()) -> Split:
@@ -158,6 +168,34 @@ class Pairs(Folder):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
+class Photos(Pairs):
+    """Ordinary photographs: a folder of them, or pairs in dark/ and bright/.
+
+    Every `sampled`-th pixel makes one view. That is a flat scene, whose noise is real, and is
+    shared between views as in a plenoptic camera.
+    """
+
+    kind: Literal["photos"] = "photos"  # type: ignore[assignment]
+    grid: int | str | None = 1
+    layout: Literal["mosaic", "lenslet"] | None = "mosaic"
+    sampled: int = 3
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_at_least(1, self, "sampled")
+
+    def scenes_in(self, folder: Path) -> list[Scene]:
+        return (Pairs if (folder / "dark").is_dir() else Folder).scenes_in(self, folder)
+
+    def _load(self, paths: dict[str, Path]) -> Exposures:
+        def as_views(photograph: np.ndarray) -> np.ndarray:
+            n, (height, width, _) = self.sampled, photograph.shape
+            return unpack(photograph[: height // n * n, : width // n * n], (n, n), "lenslet")
+
+        return {exposure: as_views(lf[0, 0]) for exposure, lf in super()._load(paths).items()}
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
 class Kalantari(Folder):
     """Lytro ESLF images in a folder or its subfolders. Each serves a fixed few windows of views."""
 
@@ -217,6 +255,7 @@ class Procedural(Source):
     views: int = 9
     disparity: tuple[float, float] = (-2.0, 2.0)
     textures: str | None = None
+    photographs: str | None = None
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -228,12 +267,18 @@ class Procedural(Source):
         require(low <= high, "disparity", "[low, high]", [low, high])
 
     def scenes(self, held_out: frozenset[Path] = frozenset()) -> list[Scene]:
-        paths = [] if self.textures is None else _by_name(Path(self.textures).expanduser()).values()
-        files = tuple(path for path in paths if path.resolve() not in held_out)
+        def files_of(folder: str | None) -> tuple[Path, ...]:
+            paths = [] if folder is None else _by_name(Path(folder).expanduser()).values()
+            return tuple(path for path in paths if path.resolve() not in held_out)
+
+        light_fields, pictures = files_of(self.textures), files_of(self.photographs)
+        files = light_fields + pictures
 
         @functools.cache
         def photographs() -> list[np.ndarray]:
-            return [_colour(centre_view(io.read(path, views=1))) for path in files]
+            fields = [io.read(path, views=1) for path in light_fields]
+            fields += [io.read(path, grid=1) for path in pictures]
+            return [_colour(centre_view(lf)) for lf in fields]
 
         def load(index: int) -> Exposures:
             rng = np.random.default_rng([self.seed, index])
@@ -249,7 +294,7 @@ class Procedural(Source):
         return [Scene(f"scene{i}", files, functools.partial(load, i)) for i in range(self.count)]
 
 
-AnySource = Folder | Pairs | Kalantari | L3F | Procedural
+AnySource = Folder | Pairs | Photos | Kalantari | L3F | Procedural
 
 
 def held_out_files(splits: Iterable[Split]) -> frozenset[Path]:

@@ -25,7 +25,7 @@ import grain
 import numpy as np
 import tensorflow_datasets as tfds
 
-from lfjax.data import tone
+from lfjax.data import thumbnails, tone
 from lfjax.data.sources import AnySource, Scene, files_in
 from lfjax.errors import InputError
 
@@ -147,6 +147,14 @@ class Tiles:
             for copy in copies
         )
         self._read = functools.lru_cache(MEMORY_FOR_TILES // largest)(self._records.__getitem__)
+        self.cells = functools.cache(self._cells)
+
+    def _cells(self, name: str) -> np.ndarray:
+        copy = self.copies[name][0]
+        rows, columns = (
+            slice(max(n - 3, 0) // 2, max(n - 3, 0) // 2 + min(n, 3)) for n in copy.shape[1:3]
+        )
+        return thumbnails.scene_cells(self.cut(copy, rows, columns, *map(range, copy.shape[3:5])))
 
     def cut(self, copy: Copy, rows: slice, columns: slice, ys: range, xs: range) -> np.ndarray:
         """`pixels[:, rows, columns, ys, xs]` of a copy, in its own dtype."""

@@ -60,12 +60,12 @@ def from_pixels(
     noted = _noted(header.note, image)
     if noted and (request.hints or _allows(request.grid, request.layout, noted)):
         grid, layout, source = *noted, "its description"
-    elif request.grid and request.layout:
-        grid, layout, source = request.grid, request.layout, "the options"
+    elif request.grid and (request.layout or request.grid == (1, 1)):
+        grid, layout, source = request.grid, request.layout or "mosaic", "the options"
     else:
         grid, layout, source = _work_out(image, path, request, header.lossy)
     findings = []
-    if (grid, layout) != (request.grid, request.layout):
+    if source != "the options" and (grid, layout) != (request.grid, request.layout):
         findings.append(f"found {_show(grid, layout)}, from {source}")
     if noted and noted != (grid, layout):
         findings.append(f"was written as {_show(*noted)}, but read as {_show(grid, layout)}")
@@ -124,7 +124,7 @@ def _work_out(
     raise InputError(
         f"shows no grid of views in its {show_grid(image.shape[:2])} pixels, and may be an "
         "ordinary photograph; if it is a light field, give --grid ROWSxCOLUMNS and "
-        "--layout mosaic or lenslet"
+        "--layout mosaic or lenslet, and for a photograph --grid 1x1"
     )
 
 

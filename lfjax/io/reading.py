@@ -24,6 +24,7 @@ class Loaded(NamedTuple):
     bit_depth: int  # 8 to 16, or 32 for floats
     form: str
     findings: tuple[str, ...]  # what was worked out rather than told, a phrase each
+    white: float  # the stored value that became 1
 
 
 def read(
@@ -98,7 +99,7 @@ def load(
         lf = to_float(samples, scale)
     if not lf.flags.writeable:  # still mapped from the file
         lf = lf.copy()
-    return Loaded(lf, scale.bit_depth, stored.form, stored.findings + scale.findings)
+    return Loaded(lf, scale.bit_depth, stored.form, stored.findings + scale.findings, scale.white)
 
 
 def list_light_fields(folder: PathLike) -> list[Path]:

@@ -14,14 +14,5 @@ class Model:
     network: Any = flax.struct.field(pytree_node=False)
     params: Params
 
-    @property
-    def architecture(self) -> str:
-        """The network's module, such as `dark.paper`."""
-        return type(self.network).__module__.removeprefix("lfjax.")
-
-    @property
-    def job(self) -> str:
-        return self.architecture.split(".")[0]
-
     def apply(self, method: str, *arguments: Any) -> Any:
         return self.network.apply({"params": self.params}, *arguments, method=method)

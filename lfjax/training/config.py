@@ -17,7 +17,7 @@ from lfjax.errors import InputError
 from lfjax.training import schema
 from lfjax.training.optimizer import Optimizer
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclasses.dataclass(frozen=True)
@@ -59,6 +59,7 @@ class Config:
     seed: int = 0
     steps: int = 50_000
     init_from: str | None = None
+    widen: bool = False
     # The architecture decides the classes of these two: a Network, and its job's Task.
     model: Any
     task: Any
@@ -105,12 +106,14 @@ def parse(values: Any) -> Config:
     version = schema.parse(int, values.get("format_version", FORMAT_VERSION), "format_version")
     if version > FORMAT_VERSION:
         raise InputError(f"this run has format_version {version}: upgrade lfjax")
-    network = _network(values)
-    job = models.architecture_of(network).split(".")[0]
+    network = _network(values | {"model": models.upgraded(_section(values, "model"), version)})
+    job = models.job_of(network)
     task = schema.parse(
         importlib.import_module(f"lfjax.{job}.task").Task, _section(values, "task"), "task"
     )
-    return schema.parse(Config, values | {"model": network, "task": task}, "")
+    return schema.parse(
+        Config, values | {"format_version": FORMAT_VERSION, "model": network, "task": task}, ""
+    )
 
 
 def plain(config: Config) -> dict[str, Any]:

@@ -39,7 +39,7 @@ def evaluate(
         model = folder_of(config) / MODEL
         if not model.exists():
             raise InputError(f"there is no {model}: train first, or give --model NAME|FILE")
-    loaded = models.load(model, job=models.architecture_of(config.model).split(".")[0])
+    loaded = models.load(model, job=models.job_of(config.model))
     split, scenes = _scenes(config.data)
     grids = sorted(config.data.grids, key=lambda grid: -grid[0] * grid[1])
     devices = jax.local_devices()

@@ -20,6 +20,7 @@ from lfjax.training.config import Config
 from lfjax.training.devices import Devices, is_first_host, join_hosts, on_any_host
 from lfjax.training.report import Report, open_report
 from lfjax.training.run import MODEL, Run, check_folder, open_run
+from lfjax.training.starting import starting_weights
 from lfjax.training.step import Recipe, State, exported_params, initial_state
 from lfjax.training.validation import validate
 
@@ -139,20 +140,11 @@ def _starting_state(run: Run, example: Batch) -> State:
         return run.restore(_fresh_state.eval_shape(recipe, example, seed))
     if config.init_from is None:
         return jax.device_get(_fresh_state(recipe, example, seed))
-    start = models.load(config.init_from)
-    params = start.params
-    expected = _fresh_state.eval_shape(recipe, example, seed)["params"]
-    if type(start.network) is type(config.model) and set(params) != set(expected):
-        for message, names in (
-            ("Not in init_from, so untrained: %s", {*expected} - {*params}),
-            ("Not in this model, so left out: %s", {*params} - {*expected}),
-        ):
-            if names:
-                log.info(message, ", ".join(sorted(names)))
-        fresh = _fresh_state(recipe, example, seed)["params"]
-        params = {name: params.get(name, layer) for name, layer in fresh.items()}
-    if jax.tree.map(np.shape, params) != jax.tree.map(np.shape, expected):
-        raise InputError(f"init_from: the weights of {config.init_from} don't fit this `model:`")
+    params = starting_weights(
+        config,
+        _fresh_state.eval_shape(recipe, example, seed)["params"],
+        lambda: _fresh_state(recipe, example, seed)["params"],
+    )
     return jax.device_get(jax.jit(initial_state, static_argnums=0)(recipe, params, seed))
 
 

@@ -1,4 +1,3 @@
-import collections
 import dataclasses
 
 import cv2
@@ -186,10 +185,25 @@ def test_a_sample_depends_on_seed_step_and_place_alone(sampler):
     assert len({half["clean"].tobytes() for half in second_halves}) == 4
 
 
-def test_sources_are_drawn_by_weight_and_a_batch_is_of_one_sort(sampler):
-    mixed = sampler(Folder(path="plane", weight=3), Pairs(path="pairs"))
-    sorts = collections.Counter("dark" in mixed.batch(step, range(2)) for step in range(400))
-    assert sorts[True] / 400 == pytest.approx(0.25, abs=0.06)
+def test_sources_are_drawn_by_weight_and_a_batch_says_which_samples_are_pairs(sampler):
+    batch = sampler(Folder(path="plane", weight=3), Pairs(path="pairs")).batch(0, range(400))
+    assert batch["paired"].mean() == pytest.approx(0.25, abs=0.06)
+    dark, clean = (batch[key][batch["paired"]] for key in ("dark", "clean"))
+    np.testing.assert_allclose(4 * dark, clean, atol=1e-6)
+    assert "paired" not in sampler(Pairs(path="pairs")).batch(0, range(1))
+
+
+def test_thumbnails_hold_the_same_cells_of_both_exposures_and_the_dark_ones_noise(sampler, root):
+    rng = np.random.default_rng(0)
+    clean = np.broadcast_to(rng.uniform(0.3, 1, (24, 24, 3)), (3, 3, 24, 24, 3))
+    for name, lf in ("bright", clean), ("dark", rng.normal(clean / 5, 0.01)):
+        (root / "noisy" / name).mkdir(parents=True)
+        np.save(root / "noisy" / name / "a.npy", lf)
+    swapped = dataclasses.replace(PLAIN, colour_swap=1)
+    batch = sampler(Pairs(path="noisy"), thumbnail=200, augment=swapped).batch(0, range(4))
+    assert batch["clean_thumbnail"].shape == (4, 200, 3)
+    np.testing.assert_allclose(batch["dark_thumbnail"], batch["clean_thumbnail"] / 5, atol=0.008)
+    assert batch["noise_thumbnail"].mean() == pytest.approx(0.01, rel=0.05)
 
 
 def test_grids_take_turns_and_use_the_scenes_that_are_large_enough(sampler):

@@ -1,3 +1,4 @@
+import importlib
 import os
 import struct
 import subprocess
@@ -77,7 +78,7 @@ def toy(tmp_path_factory):
     caches = tmp_path_factory.mktemp("caches")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(lfjax, "__path__", [*lfjax.__path__, str(HERE / "jobs")])
-        patch.setattr(models, "JOBS", (*models.JOBS, "toy"))
+        models.register("toy.mixer", importlib.import_module("lfjax.toy.mixer").Network)
         patch.setenv("LFJAX_CACHE", str(caches))
         # The processes that tests start share what they compile.
         patch.setenv("JAX_COMPILATION_CACHE_DIR", str(caches / "jax"))

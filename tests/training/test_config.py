@@ -109,7 +109,7 @@ def test_a_file_that_is_no_config_gets_one_line(tmp_path, content, message):
         ("hosts={coordinator: a, count: 2, index: 2}", "hosts.index must be 0 to 1"),
         ("workdir=gs://bucket/run", "workdir must be a folder on a local or mounted disk"),
         ("init_from=nothing", "init_from: nothing is neither a model file"),
-        ("format_version=2", "upgrade lfjax"),
+        ("format_version=3", "upgrade lfjax"),
         ("steps", "an override must look like key.path=value"),
     ],
 )

@@ -1,5 +1,6 @@
 """The lfjax command, with the toy job added. `--then` separates commands, to start Python once."""
 
+import importlib
 import itertools
 import sys
 from pathlib import Path
@@ -9,7 +10,7 @@ from lfjax import models
 from lfjax.cli.app import main
 
 lfjax.__path__.append(str(Path(__file__).parent / "jobs"))
-models.JOBS += ("toy",)
+models.register("toy.mixer", importlib.import_module("lfjax.toy.mixer").Network)
 
 if __name__ == "__main__":
     for separator, arguments in itertools.groupby(sys.argv[1:], "--then".__eq__):

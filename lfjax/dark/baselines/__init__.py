@@ -1,0 +1,1 @@
+"""Restorers to compare with."""

@@ -1,0 +1,1 @@
+"""The default restorers, `fast` and `best`. Start reading at `restorer`."""

@@ -1,0 +1,1 @@
+"""The second step of restoring: one learned curve that sets tone and colour."""
