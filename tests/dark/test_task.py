@@ -25,7 +25,7 @@ def test_the_ssim_term_is_one_minus_the_ssim_of_each_samples_first_view():
 
     class Fixed:
         def apply(self, *arguments, method):
-            return result, truth
+            return result, truth, 0.0
 
     task = Task(l1=0, dft=0, vgg=0, ssim=3)
     clean = truth[:, None]

@@ -18,6 +18,7 @@ _SAMPLED_ROWS = 48
 # that vignetting can explain. Other views are dead or blown.
 _LEAST_CONTRAST, _LEAST_GAIN, _MOST_GAIN = 0.01, 0.1, 5.0
 _WHITE_OVER_USUAL = 2.5
+_CLIPPED = 0.9
 
 
 class Levels(NamedTuple):
@@ -63,4 +64,8 @@ def measure_levels(rows: Float[Array, "S T h W C"]) -> Levels:
     middle = jnp.sort(jnp.where(has_picture, usual, jnp.inf))[has_picture.sum() // 2]
     gains = usual / middle
     is_used = has_picture & (gains > _LEAST_GAIN) & (gains < _MOST_GAIN)
-    return Levels(black, _WHITE_OVER_USUAL * middle, (gains * is_used).reshape(grid))
+    # On a black without noise, the usual level is nothing, and only the mean tells of the scene.
+    mean = jnp.mean((grey - black) * (grey < _CLIPPED), where=is_used[:, None])
+    return Levels(
+        black, jnp.maximum(_WHITE_OVER_USUAL * middle, mean), (gains * is_used).reshape(grid)
+    )

@@ -72,6 +72,12 @@ def block_statistics(
     )
 
 
+def summary(statistics: Float[Array, "h w 90"]) -> tuple[Array, Array, Array]:
+    """Each block's level, one view's variance inside a cell, and that between aligned views."""
+    shares = np.repeat(_IN_BAND.sum(0), 3) / (3 * _IN_BAND.sum())
+    return statistics[..., :3], statistics[..., 3:15] @ shares, statistics[..., -3:].mean(-1)
+
+
 class NoiseLevel(nn.Module):
     @nn.compact
     def __call__(

@@ -7,9 +7,11 @@ Denoising changes nothing but noise:
 3. `denoise_terms`, the shared stage, cleans the terms, from which every view is predicted.
 4. `view_noise`, the view stage, tells each view's own detail from its noise, which is taken away.
 
+Views that can't be aligned at all go through these steps one by one, as photographs.
 Then one curve sets tone and colour. The steps run on a `Runner`, which decides where they are cut.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -19,18 +21,21 @@ from jaxtyping import Array, Float
 
 from lfjax.dark.fast import analysis as analysing
 from lfjax.dark.fast.analysis import Analysis, analyse, sheared, synthesise_views
+from lfjax.dark.fast.layers import LEAST_VARIANCE
 from lfjax.dark.fast.levels import Levels, measure_levels, sample_rows
-from lfjax.dark.fast.noise_level import block_statistics
+from lfjax.dark.fast.noise_level import NO_NOISE, NoiseCurve, block_statistics, summary
 from lfjax.dark.tone.curve import Curve
 from lfjax.dark.tone.network import ToneNetwork
 from lfjax.dark.tone.thumbnail import Thumbnail, make_thumbnail
 from lfjax.errors import InputError
 from lfjax.geometry.views import view_offsets
+from lfjax.nn.model import Model
 from lfjax.nn.running import Runner
 
 MULTIPLE = 8  # The networks get sizes that are multiples of this, for their downsampling.
 SHARED_REACH = 56
 STEPS = 8  # how often `denoise` goes through the rows or the views
+_MOST_MISMATCH = 1.8  # Aligned views give about 1 in noise, and less with any texture.
 _NETWORK_PIXELS = 1_000_000  # of one image: about 600 MB of activations
 
 
@@ -56,7 +61,12 @@ class AlignedRestorer(nn.Module):
     ) -> Float[Array, "S T H W C"]:
         """A whole, upright light field, clean and bright. It has no use for the histogram."""
         levels = measure_levels(sample_rows(dark))
-        clean = denoise(self.bound(), dark, levels, Runner())
+        if self.is_initializing():  # Weights can't be made inside a branch.
+            clean = denoise(self.bound(), dark, levels, Runner(), may_separate=False)
+        else:
+            clean = denoise(
+                Model(self.clone(), dict(self.variables["params"])), dark, levels, Runner()
+            )
         view = tuple(levels.reference_view())
         return self.tone_curve(make_thumbnail(dark[view], clean[view]))(clean)
 
@@ -102,12 +112,40 @@ def check_shape(shape: tuple[int, ...]) -> None:
         raise InputError(f"this model needs views of at least 4x4 pixels, not {height}x{width}")
 
 
-def denoise(model: Any, lf: Any, levels: Levels, runner: Runner) -> Any:
+def denoise(model: Any, lf: Any, levels: Levels, runner: Runner, may_separate: bool = True) -> Any:
     """Every view of an upright light field. Those that are left out come back as they are."""
     check_shape(lf.shape)
     analysis = analyse(lf, levels, runner)
     statistics = noise_statistics(analysis, levels, runner)
     sensing = runner.once(sense, model, statistics, levels)
+    together = functools.partial(_together, model, analysis, levels, sensing, runner)
+    if not may_separate or lf.shape[:2] == (1, 1) or not isinstance(sensing.noise, NoiseCurve):
+        return together()
+    return runner.either(
+        runner.once(_is_unaligned, statistics, sensing),
+        lambda: runner.by_views(_alone, [lf, levels.gains], model),
+        together,
+    )
+
+
+def _is_unaligned(statistics: Array, sensing: Sensing) -> Array:
+    """Whether there is noise, and the other views predict one worse than its own blur does."""
+    level, view_detail, between_views = summary(statistics)
+    mismatch = jnp.log((between_views + NO_NOISE) / (view_detail + NO_NOISE)).mean()
+    return (mismatch > jnp.log(_MOST_MISMATCH)) & (
+        sensing.noise.variance(level).mean() > LEAST_VARIANCE
+    )
+
+
+def _alone(view: Array, gain: Array, model: Any) -> Array:
+    lf = view[None, None]
+    clean = denoise(model, lf, measure_levels(sample_rows(lf)), Runner())[0, 0]
+    return jnp.where(gain > 0, clean, view)
+
+
+def _together(
+    model: Any, analysis: Analysis, levels: Levels, sensing: Sensing, runner: Runner
+) -> Any:
     views, shear, disparity, basis, terms = analysis
     terms, context = runner.by_rows(
         _shared_stage, [terms], model, sensing,
@@ -119,7 +157,7 @@ def denoise(model: Any, lf: Any, levels: Levels, runner: Runner) -> Any:
         _view_stage, [views, predicted, basis.gains], model, context, levels, sensing,
         into=predicted if predicted.shape == views.shape else None,
     )  # fmt: skip
-    return sheared(clean, view_offsets(*lf.shape[:2]), -shear, runner, reuse=True)
+    return sheared(clean, view_offsets(*views.shape[:2]), -shear, runner, reuse=True)
 
 
 def noise_statistics(analysis: Analysis, levels: Levels, runner: Runner) -> Any:

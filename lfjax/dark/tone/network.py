@@ -5,6 +5,7 @@ bands of ranks, so they change little when the scene does, and don't depend on t
 """
 
 import functools
+from collections.abc import Callable
 
 import flax.linen as nn
 import jax
@@ -53,6 +54,11 @@ def _switch(logit: Array) -> Array:
     return (1.05 * nn.sigmoid(logit + 1) - 0.05).clip(0)
 
 
+def _over_colours(choose: Callable[[Array, Array], Array], colour: Array) -> Array:
+    """The gradient of `max` is NaN where fusion rounds its input in two ways."""
+    return functools.reduce(choose, jnp.unstack(colour, axis=-1))
+
+
 def _log(x: Array) -> Array:
     return jnp.log(jnp.maximum(x, 0) + _TINY)
 
@@ -68,15 +74,18 @@ class ToneNetwork(nn.Module):
         """`black` replaces the level that it finds. `balance` multiplies what lies above that."""
         order = jnp.argsort(thumbnail.colour.sum(-1))
         colour, noise = thumbnail.colour[order], thumbnail.noise[order, None]
-        noise = _log(band_means(noise, _COARSE_EDGES))
-        found = self._black(colour, noise)
-        # A black level that was guessed may be too high, unlike one of 0 or one that was given.
-        guessed = found.mean() if black is None else jnp.float32(0)
-        black = found if black is None else jnp.broadcast_to(black, 3)
         balance = jnp.ones(3) if balance is None else balance
-        light = (colour - black) * balance
+        if black is None:
+            noise = _log(band_means(noise, _COARSE_EDGES))
+            black = self._black(colour, noise)
+            # A black level that was guessed may be too high, unlike one of 0 or one that is given.
+            light, guessed = (colour - black) * balance, black.mean()
+        else:
+            noise = _log(band_means(noise / (1 - black), _COARSE_EDGES))
+            light, guessed = (colour - black) / (1 - black) * balance, jnp.float32(0)
+            black = jnp.broadcast_to(black, 3)
 
-        summary = jnp.stack([light.mean(-1), light.max(-1)], 1)
+        summary = jnp.stack([light.mean(-1), _over_colours(jnp.maximum, light)], 1)
         grey, brightest = _log(band_means(summary, _EDGES)).T
         coarse = band_means(light, _COARSE_EDGES).clip(0)
         hues = _log(coarse + 0.03 * coarse[:-1].mean() + 0.1 * jnp.exp(noise))
@@ -116,7 +125,9 @@ class ToneNetwork(nn.Module):
 
     def _black(self, colour: Float[Array, "N 3"], noise: Array) -> Float[Array, " 3"]:
         """Somewhat under the darkest colours, or 0."""
-        least, grey = band_means(jnp.stack([colour.min(-1), colour.mean(-1)], 1), _EDGES).T
+        least, grey = band_means(
+            jnp.stack([_over_colours(jnp.minimum, colour), colour.mean(-1)], 1), _EDGES
+        ).T
         floor = least[0]
         above = _log(grey - floor)
         usual = above[4:12].mean()

@@ -36,7 +36,7 @@ def test_a_blank_view_is_left_out_wherever_it_is_and_changes_nothing(index, valu
     lf[view] = value
     found, expected = levels_of(lf), levels_of(usual)
     assert np.argwhere(found.gains == 0).tolist() == [list(view)]
-    assert found[:2] == pytest.approx(expected[:2], rel=1e-3)
+    np.testing.assert_allclose(found[:2], expected[:2], rtol=1e-3)
     assert tuple(found.reference_view()) != view
 
 

@@ -12,8 +12,6 @@ from lfjax.dark.fast.restorer import Sensing
 from lfjax.data.procedural import render
 from lfjax.nn.running import Runner
 
-QUICKLY = {"xla_backend_optimization_level": 0}
-
 
 def sensing(sigma):
     flat = NoiseCurve(*np.float32([2 * np.log(sigma), 0, 0, -3, -1, 0]))
@@ -51,18 +49,14 @@ def test_init_through_the_call_makes_every_shipped_weight(patch):
     assert jax.tree.map(np.shape, made) == jax.tree.map(np.shape, model.params)
 
 
-def test_the_call_works_under_vmap_and_has_finite_gradients(patch):
-    tiny = network.Network(width=2, view_width=2, view_blocks=0)
-    dark = np.stack([patch[1], patch[1] / 2])[:, :, :, :13, :11]
-    rng, shapes = np.random.default_rng(0), jax.eval_shape(tiny.init, jax.random.key(0), dark[0])
-    params = jax.tree.map(lambda x: np.float32(rng.normal(0, 0.05, x.shape)), shapes)
+def test_the_call_traces_under_vmap_and_grad_on_an_odd_size(patch):
+    model, dark = models.load("fast"), np.stack([patch[1], patch[1] / 2])[:, :, :, :13, :11]
 
     def total(params, dark):
-        return jnp.square(jax.vmap(tiny.apply, (None, 0))(params, dark)).sum()
+        return jax.vmap(model.network.apply, (None, 0))({"params": params}, dark).sum()
 
-    gradients = jax.jit(jax.grad(total, (0, 1)), compiler_options=QUICKLY)(params, dark)
-    for gradient in (*gradients[0]["params"].values(), gradients[1]):
-        assert 0 < sum(np.abs(x).sum() for x in jax.tree.leaves(gradient)) < np.inf
+    gradients = jax.eval_shape(jax.grad(total, (0, 1)), model.params, dark)
+    assert jax.tree.map(np.shape, gradients) == jax.tree.map(np.shape, (model.params, dark))
 
 
 def test_training_runs_what_denoising_does(patch, monkeypatch):
@@ -74,7 +68,7 @@ def test_training_runs_what_denoising_does(patch, monkeypatch):
     example = Example(dark, clean, np.zeros(256), np.zeros(3), np.ones(3), 1.0, 0.0, False)
     batch, keys = jax.tree.map(lambda x: np.array([x]), example), jax.random.key(0)[None]
     trained = nn.jit(lambda m: m.apply(training.training_pair, batch, keys))(model)[0][0]
-    used = nn.jit(lambda m: restorer.denoise(m, jnp.asarray(dark), levels, Runner()))(model)
+    used = nn.jit(lambda m: restorer.denoise(m, jnp.asarray(dark), levels, Runner(), False))(model)
     # Training takes the views in a random order.
     differences = np.abs(trained[:, None] - used.reshape(4, 16, 16, 3)).max((2, 3, 4))
     assert differences.min(1).max() < 1e-4

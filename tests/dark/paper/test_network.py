@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from lfjax import InputError
-from lfjax.dark import paper
 from lfjax.dark.noise import histogram
+from lfjax.dark.paper import network as paper
 
 
 def shapes(network):
