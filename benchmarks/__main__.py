@@ -33,7 +33,8 @@ def _module(name: str, *words: object, cache: str = "cache") -> Cost:
 def peers() -> Iterator[tuple]:
     _module("benchmarks.operations", "usual")
     engines = {name: name for name in PEERS} | {
-        f'`lfjax.restore(lf, model="{name}")`': name for name in ("paper", "classic", "fast", "best")
+        f'`lfjax.restore(lf, model="{name}")`': name
+        for name in ("paper", "classic", "fast", "best")
     }
     costs = {label: _module("benchmarks.inference", e, "dark.npy") for label, e in engines.items()}
     times = {label: reported_seconds(cost)[0] for label, cost in costs.items()}
