@@ -79,7 +79,7 @@ def test_a_name_or_lone_option_that_the_pixels_contradict(tmp_path):
 
 
 def test_real_single_images_under_any_name(shared_data, tmp_path):
-    paths = sorted(shared_data.rglob("*.jp*g"))
+    paths = sorted(p for p in shared_data.rglob("*.jp*g") if "photo-pairs" not in p.parts)
     assert paths
     for path in paths:
         (tmp_path / "x.jpg").write_bytes(path.read_bytes())
